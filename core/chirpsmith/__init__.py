@@ -1,0 +1,51 @@
+"""Search for readable gravitational-wave detection algorithms, and score them soundly.
+
+Each command is one call here. Names load on first use, so importing the package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from chirpsmith.errors import ChirpsmithError
+
+if TYPE_CHECKING:
+    from chirpsmith.config import read_settings
+    from chirpsmith.discovery.run import discover
+    from chirpsmith.gw.fetching import fetch
+    from chirpsmith.gw.scoring import score
+    from chirpsmith.gw.searching import search
+    from chirpsmith.gw.simulation.writing import simulate
+    from chirpsmith.registry import load, plugins
+
+__all__ = [
+    "ChirpsmithError",
+    "discover",
+    "fetch",
+    "load",
+    "plugins",
+    "read_settings",
+    "score",
+    "search",
+    "simulate",
+]
+
+_HOMES = {
+    "discover": "discovery.run",
+    "fetch": "gw.fetching",
+    "load": "registry",
+    "plugins": "registry",
+    "read_settings": "config",
+    "score": "gw.scoring",
+    "search": "gw.searching",
+    "simulate": "gw.simulation.writing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'chirpsmith' has no attribute {name!r}")
+    return getattr(import_module(f"chirpsmith.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

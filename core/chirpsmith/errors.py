@@ -1,0 +1,40 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ChirpsmithError(Exception):
+    """The base of every error that names its own cause."""
+
+
+class SettingsError(ChirpsmithError):
+    """A setting or plugin name is unknown, or a value is not allowed."""
+
+
+class PluginError(ChirpsmithError):
+    """An installed plugin cannot be imported, or breaks its protocol."""
+
+
+class DataError(ChirpsmithError):
+    """A file is missing, damaged or unfit for the job."""
+
+
+class BackendError(ChirpsmithError):
+    """A language model cannot be reached. The run stops, and can be resumed."""
+
+
+class ProgramError(ChirpsmithError):
+    """A program crashed, or its output is malformed."""
+
+
+class ProgramTimeoutError(ProgramError):
+    """A program ran past its time limit."""
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> SettingsError:
+    """The error for a misspelt `name`, with the nearest of the `known` ones."""
+    choices = sorted(known)
+    nearest = " or ".join(map(repr, get_close_matches(name, choices)))
+    guess = f" Did you mean {nearest}?" if nearest else ""
+    return SettingsError(f"Unknown {what} {name!r}.{guess} Known: {', '.join(choices) or 'none'}.")

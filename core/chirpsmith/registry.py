@@ -1,0 +1,99 @@
+"""From names to components. Listing imports nothing; loading imports one plugin."""
+
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from typing import Any
+
+import attrs
+
+from chirpsmith import config, hooks, protocols
+from chirpsmith.errors import PluginError, unknown_name
+
+KINDS: Mapping[str, tuple[str, type]] = {
+    "pipeline": ("chirpsmith.pipelines", protocols.DetectorPipeline),
+    "waveform": ("chirpsmith.waveforms", protocols.WaveformGenerator),
+    "llm": ("chirpsmith.llms", protocols.LLMBackend),
+    "strategy": ("chirpsmith.strategies", protocols.SearchStrategy),
+    "metric": ("chirpsmith.metrics", protocols.FitnessMetric),
+    "problem": ("chirpsmith.problems", protocols.Problem),
+    "proposer": ("chirpsmith.proposers", protocols.Proposer),
+}
+"""Each kind's entry-point group and protocol."""
+
+
+def plugins() -> dict[str, list[str]]:
+    """The names of the available plugins, by kind."""
+    return {kind: sorted(_offers(kind)) for kind in KINDS}
+
+
+def load(kind: str, name: str, /, **settings: Any) -> Any:
+    """Build the component `name` of this `kind`, with its settings checked."""
+    return config.build(plugin_class(kind, name), settings, kind)
+
+
+def choose(kind: str, section: Mapping[str, Any], default: str) -> tuple[str, Any]:
+    """The name and component that a section of settings asks for under its key `name`."""
+    settings = dict(section)
+    name = str(settings.pop("name", default))
+    return name, load(kind, name, **settings)
+
+
+def plugin_class(kind: str, name: str) -> type:
+    """Import one plugin, and check it against its protocol."""
+    offers = _offers(kind)
+    if name not in offers:
+        raise unknown_name(kind, name, offers)
+    offer, *rivals = offers[name]
+    if rivals:
+        homes = " and ".join(getattr(each, "value", str(each)) for each in offers[name])
+        raise PluginError(f"Several {kind} plugins are named {name!r}: {homes}. Remove one.")
+    try:
+        cls = offer.load() if isinstance(offer, EntryPoint) else offer
+    except Exception as error:
+        raise PluginError(f"The {kind} plugin {name!r} cannot be imported: {error!r}") from error
+    if not (isinstance(cls, type) and attrs.has(cls)):
+        raise PluginError(f"The {kind} plugin {name!r} must be an attrs class.")
+    protocol = KINDS[kind][1]
+    if missing := [m for m in vars(protocol) if not m.startswith("_") and not hasattr(cls, m)]:
+        raise PluginError(
+            f"The {kind} plugin {name!r} is no {protocol.__name__}: it lacks {', '.join(missing)}."
+        )
+    return cls
+
+
+def describe(name: str) -> list[dict[str, Any]]:
+    """The kind, summary and settings of each plugin called `name` (or `kind:name`)."""
+    only, _, name = name.rpartition(":")
+    available = {only: list(_offers(only))} if only else plugins()
+    kinds = [kind for kind, names in available.items() if name in names]
+    if not kinds:
+        raise unknown_name("plugin", name, {n for names in available.values() for n in names})
+    classes = {kind: plugin_class(kind, name) for kind in kinds}
+    return [
+        {
+            "kind": kind,
+            "name": name,
+            "summary": inspect.cleandoc(cls.__doc__ or ""),
+            "settings": config.describe(cls),
+        }
+        for kind, cls in classes.items()
+    ]
+
+
+@cache
+def _installed() -> EntryPoints:
+    return EntryPoints(entry for group, _ in KINDS.values() for entry in entry_points(group=group))
+
+
+def _offers(kind: str) -> dict[str, list[EntryPoint | type]]:
+    if kind not in KINDS:
+        raise unknown_name("kind of plugin", kind, KINDS)
+    offers: dict[str, list[EntryPoint | type]] = {}
+    for entry in _installed().select(group=KINDS[kind][0]):
+        offers.setdefault(entry.name, []).append(entry)
+    # The latest registration wins, so that a notebook cell can be run again.
+    for components in reversed(hooks.manager.hook.chirpsmith_components()):
+        offers |= {name: [cls] for offered, name, cls in components if offered == kind}
+    return offers
