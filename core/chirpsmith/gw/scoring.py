@@ -1,0 +1,91 @@
+"""`score`: how sensitive a pipeline, or a pair of events files, is on a data set."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import field, frozen
+
+from chirpsmith import config, registry
+from chirpsmith.config import doc, within
+from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.files import PathLike
+from chirpsmith.gw import spans
+from chirpsmith.gw.datasets import DataSet, Findings, Truth
+from chirpsmith.gw.searching import choose_pipeline, run_pipeline
+from chirpsmith.gw.strain import Strain
+from chirpsmith.gw.triggers import Triggers, read_events
+from chirpsmith.protocols import DetectorPipeline
+
+if TYPE_CHECKING:
+    from chirpsmith.discovery.records import Score
+
+SLIDE_STEP_SECONDS = 3
+
+
+@frozen
+class ScoringSettings:
+    slides: int = field(
+        default=0,
+        validator=within(0, 1000),
+        metadata=doc("Further runs on the background, each with the second detector shifted."),
+    )
+
+
+def score(
+    folder: PathLike,
+    *,
+    pipeline: PathLike | None = None,
+    events: Sequence[PathLike] | None = None,
+    metric: str | None = None,
+    far: Sequence[float] | None = None,
+    workers: int | None = None,
+    unconfined: bool = False,
+    settings: config.Settings | None = None,
+) -> Score:
+    """Score a `pipeline`, or the `events` (foreground file, background file) of any search.
+
+    `far` lists the false-alarm rates, per month, at which `details` gives distances.
+    """
+    sections = config.sections(settings, {"metric.name": metric, "metric.far": far or None})
+    if bool(events) == bool(pipeline or (not events and "name" in sections["pipeline"])):
+        raise SettingsError("Give either --pipeline NAME or --events FG.hdf BG.hdf.")
+    _, judge = registry.choose("metric", sections["metric"], "sensitivity")
+    slides = config.build(ScoringSettings, sections["scoring"], "scoring").slides
+    if events and slides:
+        raise SettingsError("scoring.slides needs a pipeline to run again; events cannot be slid.")
+    data = DataSet(Path(folder))
+    truth = data.truth()
+    if events:
+        foreground, background = (_events_in(path, truth) for path in events)
+        return judge.score(Findings(foreground, background, spans.seconds(truth.segments)), truth)
+    name, chosen = choose_pipeline(pipeline, sections, unconfined)
+    found = run_pipeline(name, chosen, data.strain("foreground"), workers, "Foreground")
+    noise = _background(name, chosen, data.strain("background"), slides, workers)
+    return judge.score(Findings(found.triggers, *noise), truth)
+
+
+def _events_in(path: PathLike, truth: Truth) -> Triggers:
+    events = read_events(path)
+    if len(events) and not spans.contains(truth.searched, events.time).any():
+        raise DataError(f"No event in {path} lies in the time of this data set.")
+    return events
+
+
+def _background(
+    name: str, pipeline: DetectorPipeline, strain: Strain, slides: int, workers: int | None
+) -> tuple[Triggers, float]:
+    """The false alarms of the unslid noise and of every slide, and their total live time."""
+    parts, seconds = [], 0.0
+    for slide in range(slides + 1):
+        shifted = [segment.slide(slide * SLIDE_STEP_SECONDS) for segment in strain.segments]
+        if slide and max(segment.duration for segment in shifted) < pipeline.chunking.shortest:
+            break
+        task = f"Slide {slide}" if slide else "Background"
+        result = run_pipeline(name, pipeline, Strain(shifted), workers, task)
+        found = [result.triggers, *([result.background] if result.background is not None else [])]
+        parts += [Triggers(each.time, each.stat, each.var) for each in found]
+        seconds += result.analysed_seconds + result.background_seconds
+    return Triggers.join(parts), seconds

@@ -1,0 +1,1 @@
+"""Simulated data sets: noise, glitches and injected signals."""

@@ -1,0 +1,65 @@
+"""Compact binaries, as tables of parameters under PyCBC's names. Masses are in solar masses."""
+
+from collections.abc import Mapping
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from chirpsmith.errors import SettingsError
+from chirpsmith.gw.strain import Floats
+
+Table = dict[str, NDArray[np.float64]]
+
+SOLAR_MASS_SECONDS = 4.925490947641267e-06
+REFERENCE_CHIRP_MASS = 1.4 * 2**-0.2
+"""That of two 1.4 solar-mass stars, for which chirp distance equals distance."""
+
+
+def chirp_mass(mass1: Floats, mass2: Floats) -> Floats:
+    return (mass1 * mass2) ** 0.6 / (mass1 + mass2) ** 0.2
+
+
+def chirp_time(chirp_mass: float, frequency: float) -> float:
+    """Seconds from `frequency` Hz to the merger, to leading order."""
+    mass = chirp_mass * SOLAR_MASS_SECONDS
+    return float(5 / 256 * mass ** (-5 / 3) * (np.pi * frequency) ** (-8 / 3))
+
+
+@attrs.frozen
+class Domain:
+    """The sources that a waveform generator covers, from `f_lower` Hz up."""
+
+    f_lower: float
+    mass: tuple[float, float] = (0.1, 1000.0)
+    max_mass_ratio: float = 1000.0
+    max_spin: float = 1.0
+    precessing: bool = True
+
+    def batch(self, parameters: Mapping[str, ArrayLike]) -> Table:
+        """Equally long columns, with zero for spins not given. Refuses sources outside."""
+        if missing := {"mass1", "mass2"} - set(parameters):
+            raise SettingsError(f"A source needs {' and '.join(sorted(missing))}.")
+        given = {f"spin{body}{axis}": 0.0 for body in "12" for axis in "xyz"} | dict(parameters)
+        try:
+            columns = np.broadcast_arrays(*(np.asarray(v, float).ravel() for v in given.values()))
+        except ValueError as error:
+            raise SettingsError(f"Parameters must be equally long numbers: {error}") from error
+        table = dict(zip(given, columns, strict=True))
+        masses = np.stack([table["mass1"], table["mass2"]])
+        spins = np.array([[table[f"spin{body}{axis}"] for axis in "xyz"] for body in "12"])
+        low, high = self.mass
+        rules = {
+            "finite parameters": np.isfinite(columns),
+            "a positive distance": table.get("distance", np.ones(1)) > 0,
+            f"masses from {low:g} to {high:g}": (masses >= low) & (masses <= high),
+            f"a mass ratio up to {self.max_mass_ratio:g}": (
+                masses.max(axis=0) <= self.max_mass_ratio * masses.min(axis=0)
+            ),
+            f"spins up to {self.max_spin:g}": np.linalg.norm(spins, axis=1) <= self.max_spin,
+            "spins along the orbital axis": self.precessing | (spins[:, :2] == 0),
+        }
+        for rule, holds in rules.items():
+            if not holds.all():
+                raise SettingsError(f"This waveform needs {rule}, and some sources break that.")
+        return table

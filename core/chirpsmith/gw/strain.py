@@ -1,0 +1,133 @@
+"""Strain that stays where it is stored until a stretch of it is read."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, Protocol, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from chirpsmith.gw.spans import Span, Spans
+
+Floats = NDArray[np.floating[Any]]
+
+CONTEXT_SECONDS = 2
+"""How far a chunk reaches into its neighbours, so that an event on a seam is seen whole."""
+
+
+class Samples(Protocol):
+    """A one-dimensional array, or something that is sliced like one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, part: slice, /) -> Floats: ...
+
+
+@attrs.frozen(eq=False)
+class Series:
+    """One detector's evenly spaced samples, from GPS `start` at `rate` Hz."""
+
+    detector: str
+    start: float
+    rate: int
+    samples: Samples = attrs.field(repr=False)
+    origin: str = "memory"
+    """Where it came from, for messages."""
+
+    @property
+    def end(self) -> float:
+        return self.start + len(self.samples) / self.rate
+
+    @property
+    def span(self) -> Span:
+        """The whole seconds that it covers."""
+        slack = 0.25 / self.rate
+        return math.ceil(self.start - slack), math.floor(self.end + slack)
+
+    def index(self, time: float) -> int:
+        """The sample nearest to a GPS time."""
+        return round((time - self.start) * self.rate)
+
+    def read(self, start: int, end: int) -> Floats:
+        first = self.index(start)
+        return self.samples[first : first + (end - start) * self.rate]
+
+
+@attrs.frozen
+class Chunking:
+    """How a pipeline wants long segments cut, in seconds."""
+
+    longest: int
+    shortest: int
+    """Segments shorter than this cannot be analysed."""
+    margin: int
+    """What is spoiled at each end."""
+
+
+@attrs.frozen(eq=False)
+class Segment:
+    """Whole GPS seconds in which two detectors both have good data. Their rates may differ."""
+
+    start: int
+    end: int
+    series: tuple[Series, ...]
+
+    @property
+    def duration(self) -> int:
+        return self.end - self.start
+
+    @property
+    def detectors(self) -> tuple[str, ...]:
+        return tuple(series.detector for series in self.series)
+
+    def read(self, detector: int) -> Floats:
+        """The samples of the first or second detector, at `series[detector].rate`."""
+        return self.series[detector].read(self.start, self.end)
+
+    def crop(self, start: int, end: int) -> Self:
+        def narrowed(series: Series) -> Series:
+            # A view, so that sending a chunk to a worker does not copy the whole array.
+            if isinstance(series.samples, np.ndarray):
+                return attrs.evolve(series, start=start, samples=series.read(start, end))
+            return series
+
+        return attrs.evolve(self, start=start, end=end, series=tuple(map(narrowed, self.series)))
+
+    def slide(self, seconds: int) -> Self:
+        """Pair the first detector with the second's data from `seconds` later."""
+        first, second = self.series
+        moved = attrs.evolve(second, start=second.start - seconds)
+        return attrs.evolve(self, end=self.end - seconds, series=(first, moved))
+
+    def chunks(self, chunking: Chunking) -> list["Chunk"]:
+        """Near-equal chunks that between them own all but the segment's margins."""
+        first, last = self.start + chunking.margin, self.end - chunking.margin
+        if self.duration < chunking.shortest or last <= first:
+            return []
+        count = math.ceil((last - first) / chunking.longest)
+        seams = [first + (last - first) * part // count for part in range(count + 1)]
+        reach = chunking.margin + CONTEXT_SECONDS
+        return [
+            Chunk(self.crop(max(self.start, a - reach), min(self.end, b + reach)), (a, b))
+            for a, b in pairwise(seams)
+        ]
+
+
+@attrs.frozen
+class Chunk:
+    segment: Segment
+    owned: Span
+    """The time whose events are this chunk's to report."""
+
+
+@attrs.frozen
+class Strain:
+    """The coincident data in a set of files, and an account of the rest."""
+
+    segments: Sequence[Segment]
+    lost: Mapping[str, Spans] = attrs.field(factory=dict)
+    """Time that is in some file but in no segment, by cause."""
+    flags: Mapping[str, Spans] = attrs.field(factory=dict)
+    """Time that is analysed but suspect, by the name of the events' column."""
