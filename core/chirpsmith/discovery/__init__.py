@@ -1,0 +1,1 @@
+"""The search for programs. It knows nothing of gravitational waves."""

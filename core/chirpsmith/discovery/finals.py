@@ -1,0 +1,71 @@
+"""Picking the winner on validation data, and scoring it and the baselines on test data, once."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from chirpsmith import hooks
+from chirpsmith.discovery.evaluation import Evaluator
+from chirpsmith.discovery.records import Result, Score
+from chirpsmith.discovery.store import Store
+from chirpsmith.errors import ProgramError
+
+SPLITS = ("train", "validation", "test")
+
+
+@attrs.frozen
+class Scorecard:
+    """One program's score on each split, or the reason that it has none."""
+
+    scores: Mapping[str, Score]
+    failures: Mapping[str, str]
+
+
+@attrs.frozen
+class Finals:
+    evaluator: Evaluator
+    store: Store
+
+    def winner(self, history: Sequence[Result], finalists: int) -> Result:
+        """The best on validation data, of the seed and the best on training data."""
+        by_fitness = {result.fitness: result for result in reversed(history) if result.score}
+        leaders = [by_fitness[fitness] for fitness in sorted(by_fitness, reverse=True)]
+        field = {result.number: result for result in [history[0], *leaders[:finalists]]}
+        standings = []
+        for done, result in enumerate(field.values(), start=1):
+            score, _ = self._outcome(str(result.number), result.source or "", "validation")
+            hooks.progress("Validating finalists", done, len(field))
+            if score and result.score:
+                standings.append((score.fitness, -result.number))
+        if not standings:
+            raise ProgramError(
+                "No program earned a score on both training and validation data. "
+                f"The seed: {history[0].error or 'failed on validation data'}"
+            )
+        return field[-max(standings)[1]]
+
+    def of_result(self, result: Result) -> Scorecard:
+        known = {"train": (result.score, result.error)}
+        return self._scorecard(str(result.number), result.source or "", known)
+
+    def of_baseline(self, name: str, source: str) -> Scorecard:
+        return self._scorecard(f"baseline:{name}", source, {})
+
+    def _scorecard(
+        self, key: str, source: str, known: Mapping[str, tuple[Score | None, str | None]]
+    ) -> Scorecard:
+        outcomes = {name: known.get(name) or self._outcome(key, source, name) for name in SPLITS}
+        return Scorecard(
+            scores={name: score for name, (score, _) in outcomes.items() if score},
+            failures={name: error for name, (_, error) in outcomes.items() if error},
+        )
+
+    def _outcome(self, key: str, source: str, split: str) -> tuple[Score | None, str | None]:
+        outcome = self.store.final(key, split)
+        if outcome is None:
+            try:
+                outcome = self.evaluator.score(source, split), None
+            except ProgramError as error:
+                outcome = None, str(error)
+            self.store.add_final(key, split, *outcome)
+        return outcome

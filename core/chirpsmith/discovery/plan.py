@@ -1,0 +1,95 @@
+"""A run's settings as components, all checked before any work."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import attrs
+
+from chirpsmith import config, protocols, registry
+from chirpsmith.discovery.sandbox import SandboxSettings
+from chirpsmith.discovery.settings import BudgetSettings, DataSettings, EngineSettings
+from chirpsmith.discovery.tasks import Task
+from chirpsmith.errors import SettingsError
+
+Sections = Mapping[str, Mapping[str, Any]]
+
+
+@attrs.frozen
+class Plan:
+    names: Mapping[str, str]
+    """The plugin chosen in each section."""
+    problem: protocols.Problem
+    task: Task
+    strategy: protocols.SearchStrategy
+    proposer: protocols.Proposer
+    metric: protocols.FitnessMetric[Any, Any]
+    backends: Mapping[str, protocols.LLMBackend]
+    """By role."""
+    budget: BudgetSettings
+    data: DataSettings
+    engine: EngineSettings
+    sandbox: SandboxSettings
+
+    @classmethod
+    def from_sections(cls, sections: Sections) -> Self:
+        names, backends = _backends(sections)
+        parts = {}
+
+        def choose(kind: str, default: str) -> Any:
+            names[kind], parts[kind] = registry.choose(kind, sections[kind], default)
+            return parts[kind]
+
+        task = choose("problem", "pipeline").task()
+        choose("strategy", "evo-mcts")
+        choose("metric", task.metric)
+        if choose("proposer", "llm" if backends else "symbolic").uses_model != bool(backends):
+            need = "uses no model, but one is named" if backends else "needs --llm BACKEND:MODEL"
+            raise SettingsError(f"The {names['proposer']} proposer {need}.")
+        return cls(
+            names=names,
+            task=task,
+            backends=backends,
+            budget=config.build(BudgetSettings, sections["budget"], "budget"),
+            data=config.build(DataSettings, sections["data"], "data"),
+            engine=config.build(EngineSettings, sections["engine"], "engine"),
+            sandbox=config.build(SandboxSettings, sections["sandbox"], "sandbox"),
+            **parts,
+        )
+
+    def binding_settings(self) -> dict[str, Any]:
+        """The settings that a resumed run must keep, by dotted name."""
+        kinds = ("problem", "strategy", "proposer", "metric", "data", "engine")
+        parts = {kind: getattr(self, kind) for kind in kinds}
+        if self.backends:
+            parts |= {"llm": self.backends["generator"], "reflector": self.backends["reflector"]}
+        return {f"{section}.name": name for section, name in self.names.items()} | {
+            f"{section}.{key}": value
+            for section, part in parts.items()
+            for key, value in config.unstructure(part, free=False).items()
+        }
+
+
+def backend_section(text: str | None) -> dict[str, str]:
+    """The settings that `BACKEND[:MODEL]` stands for. MODEL fills the backend's first setting."""
+    if text is None:
+        return {}
+    name, _, argument = text.partition(":")
+    first = next(iter(config.settings_fields(registry.plugin_class("llm", name))), "model")
+    return {"name": name, first: argument} if argument else {"name": name}
+
+
+def _backends(sections: Sections) -> tuple[dict[str, str], dict[str, protocols.LLMBackend]]:
+    generator, reflector = sections["llm"], sections["reflector"]
+    if not generator and not reflector:
+        return {}, {}
+    if "name" not in generator:
+        raise SettingsError("A model has settings but no backend: pass --llm BACKEND:MODEL.")
+    if reflector.get("name", generator["name"]) == generator["name"]:
+        reflector = config.merge(generator, reflector)
+    names, backends = {}, {}
+    for role, section, values in (
+        ("generator", "llm", generator),
+        ("reflector", "reflector", reflector),
+    ):
+        names[section], backends[role] = registry.choose("llm", values, default="")
+    return names, backends

@@ -1,0 +1,70 @@
+"""What a run found."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from chirpsmith.discovery.finals import SPLITS, Scorecard
+from chirpsmith.discovery.records import Result, Status
+
+SUMMARY_VERSION = 1
+
+
+@attrs.frozen
+class Summary:
+    folder: Path
+    provenance: Mapping[str, Any]
+    """The problem, strategy, proposer, models, metric and seed."""
+    stopped: str
+    """Why the search ended."""
+    cost_usd: float
+    confinement: tuple[str, ...]
+    """The sandbox's layers that took effect."""
+    history: Sequence[Result] = attrs.field(repr=False)
+    winner: Result
+    best: Scorecard
+    baselines: Mapping[str, Scorecard]
+
+    @property
+    def evaluations(self) -> int:
+        return sum(result.status is not Status.NOTE for result in self.history)
+
+    def lead_over(self, baseline: str) -> tuple[float, float] | None:
+        """The winner's test fitness less a baseline's, and the paired error."""
+        ours, theirs = self.best.scores.get("test"), self.baselines[baseline].scores.get("test")
+        return ours.lead_over(theirs) if ours and theirs else None
+
+    def as_json(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        leads = {name: self.lead_over(name) for name in self.baselines}
+        return {
+            "format_version": SUMMARY_VERSION,
+            **self.provenance,
+            "out": str(self.folder),
+            "stopped": self.stopped,
+            "confinement": list(self.confinement),
+            "evaluations": self.evaluations,
+            "statuses": dict(Counter(result.status.value for result in self.history)),
+            "cost_usd": self.cost_usd,
+            "unit": self.best.scores["train"].unit,
+            "best": {"number": self.winner.number, **_as_json(self.best)},
+            "baselines": {name: _as_json(card) for name, card in self.baselines.items()},
+            "test_lead": {
+                name: {"difference": lead[0], "error": lead[1]}
+                for name, lead in leads.items()
+                if lead
+            },
+        }
+
+
+def _as_json(card: Scorecard) -> dict[str, Any]:
+    scores = card.scores
+    return {
+        **{name: scores[name].fitness if name in scores else None for name in SPLITS},
+        **{f"{name}_error": scores[name].error if name in scores else None for name in SPLITS},
+        "test_details": scores["test"].details if "test" in scores else None,
+        "failures": dict(card.failures),
+    }
