@@ -1,0 +1,36 @@
+"""The options that commands share."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from chirpsmith.errors import unknown_name
+
+Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="SECTION.KEY=VALUE", help="Override one setting. Repeatable."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Cores to use; by default all.")]
+Force = Annotated[bool, Option("--force", help="Replace existing output.")]
+Unconfined = Annotated[
+    bool, Option("--unconfined", help="Run model-written code where it cannot be confined.")
+]
+Pipeline = Annotated[
+    str | None, Option(metavar="NAME|PROGRAM.py", help="A pipeline plugin, or a program file.")
+]
+
+
+def settings(
+    file: Path | None, overrides: list[str] | None, used: Collection[str]
+) -> dict[str, Any]:
+    """A command's settings. One file may serve every command, but a --set must have an effect."""
+    from chirpsmith import config
+
+    for section in config.read_settings(None, overrides or ()):
+        if section not in used:
+            raise unknown_name("section of settings for this command:", section, used)
+    return config.sections(config.read_settings(file, overrides or ()))

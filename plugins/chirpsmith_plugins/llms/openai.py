@@ -1,0 +1,68 @@
+"""The `openai` backend."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from attrs import field, frozen
+
+from chirpsmith.config import doc
+from chirpsmith.discovery.conversation import Prompt, Reply, Stop, Usage
+from chirpsmith_plugins.llms.hosted import Hosted
+
+if TYPE_CHECKING:
+    import openai
+
+_STOPS = {"length": Stop.TRUNCATED, "content_filter": Stop.REFUSED}
+
+
+@frozen(slots=False)
+class OpenAI(Hosted):
+    """OpenAI's Chat Completions, or a compatible server: DeepSeek, Ollama, vLLM, llama.cpp."""
+
+    provider: ClassVar[str] = "openai"
+    official_url: ClassVar[str] = "https://api.openai.com/v1"
+
+    limit_field: Literal["max_completion_tokens", "max_tokens"] = field(
+        default="max_completion_tokens",
+        metadata=doc("The name under which the server takes the token limit.", free=True),
+    )
+
+    @cached_property
+    def _client(self) -> "openai.OpenAI":
+        import openai
+
+        return openai.OpenAI(
+            api_key=self.key or "none",
+            base_url=self.url,
+            timeout=self.timeout,
+            max_retries=self.retries,
+        )
+
+    def complete(self, prompt: Prompt) -> Reply:
+        import openai
+
+        options: dict[str, Any] = {
+            "messages": [{"role": m.role, "content": m.text} for m in prompt.messages],
+            "temperature": self.temperature,
+            "reasoning_effort": self.effort,
+            self.limit_field: self.token_limit,
+        }
+        try:
+            chosen = {name: value for name, value in options.items() if value is not None}
+            response = self._client.chat.completions.create(model=self.model, **chosen)
+        except (openai.OpenAIError, ValueError) as error:
+            return self.failure(error)
+        if not getattr(response, "choices", None):
+            return self.failure(ValueError(f"the answer is no chat completion: {response}"))
+        choice = response.choices[0]
+        message = choice.message
+        reasoning = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", "")
+        stop = Stop.REFUSED if message.refusal else _STOPS.get(choice.finish_reason, Stop.COMPLETE)
+        usage = _usage(response.usage) if response.usage else self.largest_usage(prompt)
+        return self.reply(message.content or "", reasoning or "", stop, usage)
+
+
+def _usage(counts: Any) -> Usage:
+    details = counts.prompt_tokens_details
+    cached = (getattr(details, name, 0) or 0 for name in ("cached_tokens", "cache_write_tokens"))
+    return Usage(counts.prompt_tokens or 0, counts.completion_tokens or 0, *cached)

@@ -1,0 +1,1 @@
+"""Discover a whole detection pipeline, from strain to triggers."""

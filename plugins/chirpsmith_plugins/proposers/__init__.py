@@ -1,0 +1,1 @@
+"""Proposers, which write programs."""

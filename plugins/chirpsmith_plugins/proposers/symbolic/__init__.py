@@ -1,0 +1,1 @@
+"""Programs edited on their syntax tree, with no language model."""
