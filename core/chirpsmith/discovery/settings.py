@@ -11,7 +11,7 @@ from chirpsmith.config import doc, within
 @frozen
 class BudgetSettings:
     evaluations: int = field(
-        default=150,
+        default=100,
         validator=within(1, 1e6),
         metadata=doc("Programs to try, counting the seed and failures.", free=True),
     )

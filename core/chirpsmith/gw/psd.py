@@ -5,16 +5,15 @@ from pathlib import Path
 
 import attrs
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chirpsmith.errors import DataError
 from chirpsmith.files import read_text
-from chirpsmith.gw.filters import Singles, hann
+from chirpsmith.gw.filters import Singles, hann, short_transforms
 from chirpsmith.gw.hdf import open_hdf
 from chirpsmith.gw.strain import Floats
 
-_SEGMENTS_AT_ONCE = 16
+_SEGMENTS_AT_ONCE = 32
 _SMOOTHING_BINS = 9
 _PLAUSIBLE_POWER = (1e-54, 1e-38)
 """Where the best point of any ground-based detector's PSD lies, in 1/Hz."""
@@ -47,12 +46,14 @@ def welch(samples: Singles, rate: int, seconds: int, highest: float) -> Floats:
     Bins are `1 / seconds` apart. Give samples near unity: see `filters.near_unity`.
     """
     window = hann(seconds * rate)
-    segments = sliding_window_view(samples, len(window))[:: len(window) // 2]
-    count, bins = len(segments), int(min(highest, rate / 2) * seconds) + 1
+    step = len(window) // 2
+    count, bins = len(samples) // step - 1, int(min(highest, rate / 2) * seconds) + 1
     amplitudes = np.empty((bins, count), np.float32)
+    spectra = np.empty((_SEGMENTS_AT_ONCE, bins), np.complex64)
     for first in range(0, count, _SEGMENTS_AT_ONCE):
-        rows = slice(first, first + _SEGMENTS_AT_ONCE)
-        amplitudes[:, rows] = np.abs(scipy.fft.rfft(segments[rows] * window)[:, :bins]).T
+        batch = spectra[: count - first]
+        short_transforms(samples[first * step :], window, step, 0, batch)
+        amplitudes[:, first : first + len(batch)] = np.abs(batch).T
     amplitudes.sort()
     middle = amplitudes[:, [(count - 1) // 2, count // 2]].astype(np.float64)
     # The median of `count` exponential variables, over their mean.

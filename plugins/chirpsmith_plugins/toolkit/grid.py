@@ -1,27 +1,16 @@
-"""The time grid of tracks, and what the compiled kernels have in common."""
+"""The time grid of tracks, and the shapes that the toolkit accepts."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from chirpsmith.gw.filters import Singles
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 TRACK_RATE = 64
 MAX_WINDOW_SECONDS = 64.0
 LIGO_DELAY = 0.0101
 """The longest that a wave takes between H1 and L1, in seconds."""
-
-
-def kernel(signature: str) -> Callable[[Function], Function]:
-    """Compile at import, serially: the sandbox forks later, and threads do not survive that."""
-    sums_in_any_order = {"reassoc", "contract", "nsz"}
-    compiler = numba.njit(signature, cache=True, nogil=True, fastmath=sums_in_any_order)
-    return cast(Callable[[Function], Function], compiler)
 
 
 def singles(values: ArrayLike) -> Singles:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from chirpsmith.gw.compiling import kernel
 from chirpsmith.gw.strain import Floats
-from chirpsmith_plugins.toolkit.grid import TRACK_RATE, half_width, kernel
+from chirpsmith_plugins.toolkit.grid import TRACK_RATE, half_width
 
 Doubles = NDArray[np.float64]
 

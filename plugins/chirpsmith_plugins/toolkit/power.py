@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chirpsmith.gw.compiling import kernel
 from chirpsmith.gw.filters import Singles, hann
-from chirpsmith_plugins.toolkit.grid import LIGO_DELAY, by_row, half_width, hop, kernel, pair
+from chirpsmith_plugins.toolkit.grid import LIGO_DELAY, by_row, half_width, hop, pair
 
 
 def band_power(strain: ArrayLike, rate: int, window: float = 0.125) -> Singles:

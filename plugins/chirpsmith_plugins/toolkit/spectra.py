@@ -3,17 +3,14 @@
 import attrs
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from chirpsmith.gw.filters import Singles, hann
+from chirpsmith.gw.compiling import kernel
+from chirpsmith.gw.filters import Complexes, Singles, hann, short_transforms
 from chirpsmith.gw.strain import Floats
-from chirpsmith_plugins.toolkit.grid import LIGO_DELAY, half_width, hop, kernel, pair
+from chirpsmith_plugins.toolkit.grid import LIGO_DELAY, half_width, hop, pair
 from chirpsmith_plugins.toolkit.tracks import smoothing_weights
 
-Complexes = NDArray[np.complex64]
-
-_FRAMES_AT_ONCE = 512
 _MAX_WINDOW_SECONDS = 1.0
 _MEDIAN_FRAMES = 2048
 _DELAY_STEP = 1 / 1024
@@ -44,10 +41,7 @@ def spectrogram(
         raise ValueError(f"a window of {window} s gives under 3 bins from {low} to {high} Hz")
     values = np.empty((2, both.shape[1] // step, band.stop - band.start), np.complex64)
     for row, spectra in zip(both, values, strict=True):
-        frames = sliding_window_view(np.pad(row, len(taper) // 2), len(taper))[::step]
-        for first in range(0, len(spectra), _FRAMES_AT_ONCE):
-            part = slice(first, min(first + _FRAMES_AT_ONCE, len(spectra)))
-            spectra[part] = scipy.fft.rfft(frames[part] * taper)[:, band]
+        short_transforms(np.pad(row, len(taper) // 2), taper, step, band.start, spectra)
         sample = np.abs(spectra[:: len(spectra) // _MEDIAN_FRAMES + 1]).T
         level = np.sort(sample)[:, sample.shape[1] // 2] / np.float32(np.sqrt(np.log(2)))
         spectra *= 1 / np.where(level > 0, level, np.float32(1))
@@ -103,7 +97,18 @@ def _best_delay(
     steering = np.exp(2j * np.pi * np.outer(frequencies, delays))
     steering *= _frequency_weights(frequencies, tilt)[:, None]
     by_delay = (cross @ steering.astype(np.complex64)).view(np.float32)
-    return np.abs(_smoothed(by_delay, smoothing_weights(seconds)).view(np.complex64)).max(axis=1)
+    return _largest_magnitude(_smoothed(by_delay, smoothing_weights(seconds)).view(np.complex64))
+
+
+@kernel("f4[::1](c8[:, ::1])")
+def _largest_magnitude(rows: Complexes) -> Singles:
+    largest = np.empty(len(rows), np.float32)
+    for frame in range(len(rows)):
+        power = 0.0
+        for value in rows[frame]:
+            power = max(power, np.float64(value.real) ** 2 + np.float64(value.imag) ** 2)
+        largest[frame] = np.sqrt(power)
+    return largest
 
 
 @kernel("f4[:, ::1](f4[:, ::1], f4[::1])")

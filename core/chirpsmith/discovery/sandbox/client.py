@@ -22,6 +22,11 @@ from chirpsmith.errors import ChirpsmithError, ProgramError, ProgramTimeoutError
 
 MEGABYTE = 2**20
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+# New pages are most of the cost of a short call, so glibc is told to use large ones and keep them.
+_ALLOCATOR = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"
+    ":glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456"
+}
 # The server needs these to find its libraries and Numba's cache, and drops them before forking.
 _INHERITED = (
     *("HOME", "PATH", "LD_LIBRARY_PATH", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"),
@@ -68,6 +73,7 @@ class Sandbox:
         setup = {"control": theirs.fileno(), "driver": driver, "preload": list(preload)}
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+        environment |= _ALLOCATOR
         environment |= {"PYTHONPATH": search_path, "PYTHONHASHSEED": "0", **_ONE_THREAD}
         server = [sys.executable, "-P", "-m", "chirpsmith.discovery.sandbox.server"]
         with theirs:

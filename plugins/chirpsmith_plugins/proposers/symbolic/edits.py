@@ -65,7 +65,10 @@ class Editor:
         if not options:
             return None
         node, terms = self._pick(options)
-        return self._put(node, self._pick(terms), [node], "added")
+        term = self._pick(terms)
+        if term == self.grammar.term_of(node) and holes(term).count(term.kind) == 1:
+            return None  # the same step twice is better had by tuning it
+        return self._put(node, term, [node], "added")
 
     def regrow(self) -> str | None:
         """Compute a value another way, from what it was made of."""

@@ -82,6 +82,8 @@ class Grammar:
                 return ast.dump(pattern.func) == ast.dump(node.func) and all(
                     map(self._fits, node.args, pattern.args)
                 )
+            case ast.BinOp(left=ast.Constant(), op=ast.Mult()), _:  # a scale may have been dropped
+                return self._fits(node, pattern.right)
             case ast.BinOp(), ast.BinOp():
                 same = type(pattern.op) is type(node.op)
                 return (
