@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from chirpsmith.errors import SettingsError
 from chirpsmith.gw.strain import Floats
 
-Table = dict[str, NDArray[np.float64]]
+Table = dict[str, Floats]
 
 SOLAR_MASS_SECONDS = 4.925490947641267e-06
 REFERENCE_CHIRP_MASS = 1.4 * 2**-0.2

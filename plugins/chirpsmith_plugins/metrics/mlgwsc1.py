@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 from attrs import field, frozen
+from numpy.typing import NDArray
 
 from chirpsmith.config import doc
 from chirpsmith.discovery.records import Score
@@ -57,7 +58,7 @@ class MLGWSC1:
         distance = matching.radius(volume)
         error = (matching.radius(volume + spread) - matching.radius(volume - spread)) / 2
 
-        def at(rates: Floats) -> Floats:
+        def at(rates: Floats) -> NDArray[np.int64]:
             return np.minimum(matching.allowed_events(rates, seconds), len(volume) - 1)
 
         low = max(matching.PAPER_RANGE[0], MONTH_SECONDS / seconds)

@@ -139,8 +139,5 @@ def _feedback(contest: Contest, point: Outcome) -> str:
     if math.isinf(loosest):
         parts.append("It reports fewer false alarms than are allowed; quieter triggers may help.")
     else:
-        parts.append(
-            f"False alarms set thresholds from {loosest:.4g} to {strictest:.4g}, and the loudest "
-            f"has {contest.background.stat[0]:.4g}."
-        )
+        parts.append(f"False alarms set thresholds from {loosest:.4g} to {strictest:.4g}.")
     return " ".join(parts)

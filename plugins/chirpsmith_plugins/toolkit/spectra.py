@@ -41,7 +41,7 @@ def spectrogram(
         raise ValueError(f"a window of {window} s gives under 3 bins from {low} to {high} Hz")
     values = np.empty((2, both.shape[1] // step, band.stop - band.start), np.complex64)
     for row, spectra in zip(both, values, strict=True):
-        short_transforms(np.pad(row, len(taper) // 2), taper, step, band.start, spectra)
+        short_transforms(np.pad(row, len(taper) // 2), taper, step, int(band.start), spectra)
         sample = np.abs(spectra[:: len(spectra) // _MEDIAN_FRAMES + 1]).T
         level = np.sort(sample)[:, sample.shape[1] // 2] / np.float32(np.sqrt(np.log(2)))
         spectra *= 1 / np.where(level > 0, level, np.float32(1))

@@ -63,7 +63,7 @@ def read_hdf5(path: Path) -> list[Channel]:
 
 
 def _gwosc_failures(file: h5py.File) -> dict[str, Spans]:
-    failures = {}
+    failures: dict[str, Spans] = {}
     for mask, names in _GWOSC_MASKS.items():
         if mask in file:
             start = file[mask].attrs.get("Xstart", file["strain/Strain"].attrs["Xstart"])

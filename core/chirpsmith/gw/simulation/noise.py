@@ -64,6 +64,7 @@ class GaussianNoise:
         def coloured(share: Floats | float) -> Floats:
             return filters.convolve(white, RATE, filters.design(gain * share / scale), RATE)
 
+        noise: Floats
         if self.drift:
             upper = filters.ramp(frequencies, *_DRIFT_SPLIT_HZ)
             noise = coloured(1 - upper) * self._wander(0, first, stop)
@@ -81,7 +82,8 @@ class GaussianNoise:
 
     def _wander(self, band: int, first: int, stop: int) -> Floats:
         rng = np.random.default_rng([*self.seed, 2, band])
-        periods = np.exp(rng.uniform(*np.log(_DRIFT_PERIODS), _DRIFT_TONES))
+        shortest, longest = _DRIFT_PERIODS
+        periods = shortest * (longest / shortest) ** rng.random(_DRIFT_TONES)
         phases = rng.uniform(0, 2 * np.pi, _DRIFT_TONES)
         seconds = np.arange(first // RATE, stop // RATE + 2)
         tones = np.sin(2 * np.pi * seconds[:, None] / periods + phases).sum(axis=1)

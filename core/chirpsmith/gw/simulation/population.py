@@ -45,7 +45,8 @@ def challenge_sources(
     count = len(times)
     sources = _placed(times, _masses(rng, population, count) | _orientations(rng, count))
     sources |= _spins(rng, population, count)
-    sources["chirp_distance"] = np.cbrt(rng.uniform(*np.power(CHIRP_DISTANCE_MPC, 3), count))
+    nearest, furthest = CHIRP_DISTANCE_MPC
+    sources["chirp_distance"] = np.cbrt(rng.uniform(nearest**3, furthest**3, count))
     return sources | {"distance": sources["chirp_distance"] * _distance_ratio(sources)}
 
 
@@ -99,7 +100,7 @@ def _masses(rng: np.random.Generator, population: Population, count: int) -> Tab
 
 
 def _spins(rng: np.random.Generator, population: Population, count: int) -> Table:
-    spins = {}
+    spins: Table = {}
     for body in "12":
         direction = rng.standard_normal((3, count))
         direction[:2] *= population.precessing

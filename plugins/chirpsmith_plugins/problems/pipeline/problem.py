@@ -76,8 +76,14 @@ class PipelineProblem(ProgramInput):
         if data.folder is None:
             hours = self.hours or HOURS[data.size]
             hooks.notice(f"The data is {hours:g} hours of simulated noise.")
-            noise = {"glitches_per_minute": self.glitches_per_minute, "drift": self.drift}
-            return preparation.simulated(attrs.evolve(common, hours=hours, psds=self.psds, **noise))
+            simulation = attrs.evolve(
+                common,
+                hours=hours,
+                psds=self.psds,
+                glitches_per_minute=self.glitches_per_minute,
+                drift=self.drift,
+            )
+            return preparation.simulated(simulation)
         given = DataSet(data.folder)
         weighted = given.injections().weighted
         if challenge and weighted:

@@ -46,7 +46,8 @@ def _answer(text: str) -> str:
 
 def _fenced_blocks(text: str) -> tuple[str, list[str]]:
     """The text before the first block, and each block."""
-    preamble, blocks = [], []
+    preamble: list[str] = []
+    blocks: list[str] = []
     lines = iter(text.replace("\r\n", "\n").split("\n"))
     for line in lines:
         opening = _OPENING.search(line) if len(line) < MAX_NOTE_CHARACTERS else None

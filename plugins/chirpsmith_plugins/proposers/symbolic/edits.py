@@ -175,7 +175,7 @@ class Editor:
         return [term for term in rivals if term != current and holes(term) == holes(current)]
 
     def _pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
 
 def _names(node: ast.expr) -> set[str]:

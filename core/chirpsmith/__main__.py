@@ -1,0 +1,3 @@
+from chirpsmith.cli.main import main
+
+main()

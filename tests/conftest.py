@@ -1,0 +1,66 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from chirpsmith import hooks
+from tests.support import toy
+from tests.support.servers import Loopback
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(os.environ.get("CHIRPSMITH_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+def _shared(name):
+    if not (SHARED / name).is_dir():
+        pytest.skip(f"needs {name}/ in ../shared, or in the folder named by CHIRPSMITH_SHARED")
+    return SHARED / name
+
+
+@pytest.fixture(scope="session")
+def open_data():
+    return _shared("data")
+
+
+@pytest.fixture(scope="session")
+def scoring_case():
+    return _shared("cases/scoring")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """Tests use a cache of their own, and never the user's keys or servers."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CHIRPSMITH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name in list(os.environ):
+            if name.startswith(("OPENAI_", "ANTHROPIC_")):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def toy_plugins():
+    with hooks.listening(toy.Components()):
+        yield
+
+
+@pytest.fixture
+def server():
+    with Loopback() as running:
+        yield running
+
+
+@pytest.fixture
+def notices():
+    heard = []
+
+    class Listener:
+        @hooks.hookimpl
+        def chirpsmith_notice(self, message):
+            heard.append(message)
+
+    with hooks.listening(Listener()):
+        yield heard

@@ -1,0 +1,149 @@
+"""The real SDKs against a loopback server. Numbers in brackets are faults of peer systems."""
+
+import traceback
+
+import pytest
+
+import chirpsmith
+from chirpsmith import testing
+from chirpsmith.discovery.conversation import Message, Prompt, Stop, Usage
+from chirpsmith.errors import BackendError, SettingsError
+from tests.support.servers import chat, claude
+
+PROMPT = Prompt((Message("system", "Be brief."), Message("user", "Hello " * 40)))
+KEY = "dummy-key-0123456789"
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+GOOD = {"openai": chat("Hi"), "anthropic": claude([text("Hi")])}
+each_backend = pytest.mark.parametrize("name", GOOD)
+
+
+@pytest.fixture
+def backend(server):
+    def load(name, *answers, model="local", **settings):
+        queue = list(answers or [GOOD[name]])
+        server.answer = lambda call: queue.pop(0) if len(queue) > 1 else queue[0]
+        return chirpsmith.load("llm", name, model=model, base_url=server.url, **settings)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("name", "model"), [("openai", "gpt-4o"), ("anthropic", "claude-sonnet-4-5")]
+)
+def test_the_contract_for_a_priced_model(backend, name, model):
+    testing.check_llm(backend(name, model=model), PROMPT)
+    assert backend(name, model=model).complete(PROMPT).cost_usd > 0
+
+
+def test_only_what_was_set_is_sent(backend, server):  # [6, 7]
+    backend("openai").complete(PROMPT)
+    backend("anthropic").complete(PROMPT)
+    assert set(server.calls[0].body) == {"model", "messages"}
+    assert set(server.calls[1].body) == {"model", "messages", "system", "max_tokens", "stream"}
+
+
+@each_backend
+def test_a_temperature_of_zero_is_sent_whatever_the_models_name(backend, server, name):  # [7]
+    backend(name, model="o3-mini", temperature=0, effort="low", max_tokens=9).complete(PROMPT)
+    body = server.calls[0].body
+    assert body["temperature"] == 0
+    assert body["max_completion_tokens" if name == "openai" else "max_tokens"] == 9
+    assert (body.get("reasoning_effort") or body["output_config"]["effort"]) == "low"
+
+
+@each_backend
+def test_a_bad_request_is_not_retried(backend, server, name):  # [6]
+    with pytest.raises(BackendError, match="no temperature here"):
+        backend(name, (400, {"error": {"message": "no temperature here"}})).complete(PROMPT)
+    assert len(server.calls) == 1
+
+
+@each_backend
+def test_rate_limits_and_server_errors_are_retried(backend, name):
+    soon = {"Retry-After-Ms": 5}
+    assert backend(name, (429, {}, soon), (500, {}, soon), GOOD[name]).complete(PROMPT).text == "Hi"
+
+
+@each_backend
+def test_an_overlong_prompt_costs_one_reply_and_not_the_run(backend, name):
+    answer = (400, {"error": {"message": "prompt is too long: 9 tokens > 8 maximum"}})
+    assert backend(name, answer).complete(PROMPT).stop is Stop.TRUNCATED
+
+
+@each_backend
+def test_an_answer_that_is_no_reply_stops_the_run(backend, name):
+    with pytest.raises(BackendError):
+        backend(name, (200, b"<html>", {"Content-Type": "text/html"})).complete(PROMPT)
+
+
+@each_backend
+def test_an_echoed_key_stays_out_of_errors(backend, monkeypatch, name):
+    monkeypatch.setenv(f"{name.upper()}_API_KEY", KEY)
+    model = backend(name, (401, {"error": {"message": f"Incorrect key {KEY}"}}))
+    with pytest.raises(BackendError, match="Check the key") as caught:
+        model.complete(PROMPT)
+    assert KEY not in "".join(traceback.format_exception(caught.value)) + repr(model)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "expected"),
+    [
+        ("openai", chat("Hi", "length"), ("Hi", Stop.TRUNCATED, "")),  # [1]
+        ("openai", chat(None, refusal="No."), ("", Stop.REFUSED, "")),
+        ("openai", chat("Hi", reasoning_content="Hm"), ("Hi", Stop.COMPLETE, "Hm")),
+        ("anthropic", claude([text("Hi")], "max_tokens"), ("Hi", Stop.TRUNCATED, "")),
+        ("anthropic", claude([], "refusal"), ("", Stop.REFUSED, "")),
+        (  # [5]
+            "anthropic",
+            claude([{"type": "redacted_thinking", "data": "x"}, text("Hi "), text("there")]),
+            ("Hi there", Stop.COMPLETE, ""),
+        ),
+        (
+            "anthropic",
+            claude([{"type": "thinking", "thinking": "Hm", "signature": "s"}]),
+            ("", Stop.COMPLETE, "Hm"),
+        ),
+    ],
+)
+def test_replies_are_read_by_block_and_stop_reason(backend, name, answer, expected):
+    reply = backend(name, answer).complete(PROMPT)
+    assert (reply.text, reply.stop, reply.reasoning) == expected
+
+
+def test_cached_tokens_are_counted_once_by_each_provider(backend):
+    cached = {
+        "prompt_tokens": 130,
+        "completion_tokens": 50,
+        "prompt_tokens_details": {"cached_tokens": 30},
+    }
+    answers = {
+        "openai": chat("Hi", usage=cached),
+        "anthropic": claude([], cache_read_input_tokens=30),
+    }
+    for name, answer in answers.items():
+        assert backend(name, answer).complete(PROMPT).usage == Usage(130, 50, cache_read_tokens=30)
+
+
+def test_a_reply_without_usage_is_charged_at_its_bound(backend):
+    model = backend("openai", chat("Hi", usage={}), input_price=1, output_price=2)
+    assert model.complete(PROMPT).cost_usd == model.cost_bound(PROMPT) > 0
+
+
+def test_a_remote_model_needs_a_key_and_a_price_before_any_call(monkeypatch):
+    with pytest.raises(SettingsError, match="OPENAI_API_KEY"):
+        chirpsmith.load("llm", "openai", model="gpt-4o")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(SettingsError, match=r"llm\.input_price"):
+        chirpsmith.load("llm", "openai", model="unheard-of")
+
+
+def test_one_providers_key_is_not_meant_for_another(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    elsewhere = {"model": "gpt-4o", "base_url": "https://models.example/v1"}
+    assert chirpsmith.load("llm", "openai", **elsewhere).key == ""
+    assert chirpsmith.load("llm", "openai", **elsewhere, api_key_env="OPENAI_API_KEY").key == KEY
