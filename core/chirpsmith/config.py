@@ -118,7 +118,8 @@ def build(cls: type[T], values: Mapping[str, Any], section: str) -> T:
 
 def _structure(value: Any, kind: Any, name: str) -> Any:
     if get_origin(kind) in (Union, UnionType) and NoneType in get_args(kind):
-        if value is None or value == "none":
+        # "none" is also a value of text settings, such as a reasoning effort.
+        if value in (None, "") or (value == "none" and str not in get_args(kind)):
             return None
         if len(get_args(kind)) == 2:
             (kind,) = set(get_args(kind)) - {NoneType}

@@ -50,6 +50,12 @@ def test_a_bad_setting_is_named(cls, override, message):
         built(cls, override)
 
 
+def test_none_stays_text_for_a_text_setting():
+    local = {"model": "m", "base_url": "http://127.0.0.1:1"}
+    efforts = [chirpsmith.load("llm", "openai", **local, effort=e).effort for e in ("none", "")]
+    assert efforts == ["none", None]
+
+
 def test_nested_settings_are_checked():
     assert chirpsmith.load("pipeline", "coherent", conditioning={"low": 25}).conditioning.low == 25
     with pytest.raises(SettingsError, match=r"Did you mean 'pipeline\.conditioning\.low'"):

@@ -13,6 +13,8 @@ from chirpsmith.errors import SettingsError
 
 Sections = Mapping[str, Mapping[str, Any]]
 
+_ADDRESS = ("name", "base_url")
+
 
 @attrs.frozen
 class Plan:
@@ -84,8 +86,9 @@ def _backends(sections: Sections) -> tuple[dict[str, str], dict[str, protocols.L
         return {}, {}
     if "name" not in generator:
         raise SettingsError("A model has settings but no backend: pass --llm BACKEND:MODEL.")
-    if reflector.get("name", generator["name"]) == generator["name"]:
-        reflector = config.merge(generator, reflector)
+    # Another server inherits nothing, least of all the name of a key.
+    same_server = all(reflector.get(k, generator.get(k)) == generator.get(k) for k in _ADDRESS)
+    reflector = config.merge(generator if same_server else {"name": generator["name"]}, reflector)
     names, backends = {}, {}
     for role, section, values in (
         ("generator", "llm", generator),

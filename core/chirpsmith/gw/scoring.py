@@ -87,5 +87,6 @@ def _background(
         result = run_pipeline(name, pipeline, Strain(shifted), workers, task)
         found = [result.triggers, *([result.background] if result.background is not None else [])]
         parts += [Triggers(each.time, each.stat, each.var) for each in found]
-        seconds += result.analysed_seconds + result.background_seconds
+        # Margins count as live time, as in the challenge, since signals in them count as missed.
+        seconds += sum(max(segment.duration, 0) for segment in shifted) + result.background_seconds
     return Triggers.join(parts), seconds

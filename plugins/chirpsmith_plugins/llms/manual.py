@@ -23,7 +23,9 @@ def transcript_file(folder: Path, prompt: Prompt, side: str) -> Path:
 class Manual:
     """Writes each prompt to `NNNN-STEP.prompt.md` and waits for `NNNN-STEP.reply.md` beside it."""
 
-    folder: Path = field(metadata=doc("The folder, as in --llm manual:FOLDER.", free=True))
+    folder: Path = field(
+        default=Path("prompts"), metadata=doc("The folder, as in --llm manual:FOLDER.", free=True)
+    )
     model: str = field(default="manual", metadata=doc("Who or what writes the replies."))
 
     def cost_bound(self, prompt: Prompt) -> float:

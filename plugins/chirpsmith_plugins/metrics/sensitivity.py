@@ -25,9 +25,8 @@ _SNR_EDGES = (5, 8, 11, 15, 25, 100)
 def far_range(background_seconds: float) -> tuple[float, float]:
     """False alarms a month: 4 to 1000, or at least a decade from where there are 10 events."""
     reached = FEWEST_BACKGROUND_EVENTS * MONTH_SECONDS / background_seconds
-    # Rounded up to two digits, so that a pipeline's margins do not move it.
-    unit = 10.0 ** (math.floor(math.log10(reached)) - 1)
-    low = max(matching.PAPER_RANGE[0], math.ceil(reached / unit - 0.05) * unit)
+    unit = 10.0 ** (math.floor(math.log10(reached)) - 1)  # round up to two digits
+    low = max(matching.PAPER_RANGE[0], math.ceil(reached / unit - 1e-9) * unit)
     return low, max(matching.PAPER_RANGE[1], 10 * low)
 
 

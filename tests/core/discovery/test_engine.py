@@ -178,6 +178,14 @@ def test_a_key_reaches_only_the_provider(server, with_model, tmp_path, monkeypat
     assert not any(key.encode() in path.read_bytes() for path in tmp_path.iterdir())
 
 
+def test_a_reflector_on_another_server_inherits_no_key(server, with_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("DUMMY_KEY", "dummy-key-0123456789")
+    other = {"model": "thinker", "base_url": f"{server.url}/other"}
+    with_model(tmp_path, 2, {"llm.api_key_env": "DUMMY_KEY", "reflector": other})
+    sent = {(call.body["model"], "dummy" in call.headers["authorization"]) for call in server.calls}
+    assert sent == {("toy", True), ("thinker", False)}
+
+
 def test_a_provider_failure_stops_the_run_and_costs_no_candidate(server, with_model, tmp_path):
     working = server.answer
     server.answer = lambda call: working(call) if len(server.calls) < 12 else (401, {})

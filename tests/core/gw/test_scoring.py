@@ -19,7 +19,7 @@ def test_a_pipeline_scores_as_its_events_files_do(folder, tmp_path):
         chirpsmith.search(folder / f"{name}.hdf", pipeline="spectrogram", out=out)
     direct = chirpsmith.score(folder, pipeline="spectrogram")
     assert direct.fitness > 4 * direct.error
-    assert chirpsmith.score(folder, events=files).fitness == pytest.approx(direct.fitness, rel=0.02)
+    assert chirpsmith.score(folder, events=files) == direct
 
 
 def test_slides_reach_lower_rates(folder):
@@ -27,7 +27,7 @@ def test_slides_reach_lower_rates(folder):
         chirpsmith.score(folder, pipeline="coherent", far=[500], settings={"scoring.slides": n})
         for n in (0, 4)
     )
-    assert slid.details["background_seconds"] == 5 * 1436 - 3 * 10
+    assert slid.details["background_seconds"] == 5 * 1440 - 3 * 10
     assert plain.details["distance_mpc"] == [None]
     assert slid.details["distance_mpc"][0] > 80
 
@@ -49,7 +49,7 @@ def test_a_pipelines_own_slides_count(folder):
 
     with hooks.listening(Offer()):
         result = chirpsmith.score(folder, pipeline="sliding")
-    assert (result.fitness, result.details["background_seconds"]) == (0, 31436)
+    assert (result.fitness, result.details["background_seconds"]) == (0, 31440)
 
 
 def test_mistakes_are_named(folder, tmp_path):

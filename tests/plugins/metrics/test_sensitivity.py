@@ -111,11 +111,8 @@ def test_chance_is_subtracted():
 
 
 def test_the_range_moves_up_and_no_figure_lies_beyond_the_background():
-    assert [far_range(s) for s in (1e8, 2.6e6, 7200, 7196)] == [
-        (4, 1000),
-        (10, 1000),
-        *[(3600, 36000)] * 2,
-    ]
+    ranges = [far_range(seconds) for seconds in (1e8, 2.6e6, 7200)]
+    assert ranges == [(4, 1000), (10, 1000), (3600, 36000)]
     asked = chirpsmith.load("metric", "sensitivity", far=[10, 100])
     distances = asked.score(findings(detections(500)), TRUTH).details["distance_mpc"]
     assert distances == [None, pytest.approx(500, rel=0.05)]

@@ -40,7 +40,7 @@ def read_text(path: Path) -> list[Channel]:
     try:
         with opener(path, "rt", encoding="utf-8-sig") as lines:
             head = list(islice(lines, 50))
-            comments = "".join(line for line in head if "#" in line)
+            comments = " ".join(word for line in head if "#" in line for word in line.split())
             rate, span = _RATE.search(comments), _SPAN.search(comments)
             if not (rate and span):
                 raise DataError(

@@ -61,7 +61,7 @@ In at most two sentences, say what the code really does, even where that departs
 SUMMARISE_SEED = (
     Step(
         "reflector",
-        _MACROS + "{{ code(parents[0]) }}" + _KNOWLEDGE + "Sum up this design in one sentence.",
+        _MACROS + _KNOWLEDGE + "{{ code(parents[0]) }}In one sentence, sum up what this code does.",
         "reflection",
     ),
 )
