@@ -23,7 +23,7 @@ from chirpsmith_plugins.proposers.llm import replies
 _REPLY_FORMAT = """\
 Reply with one sentence that starts with "Idea:", then the whole program in one ```python block. \
 The program stands alone: it has all its imports and defines `{function}`. Keep it short enough \
-for a scientist to read, with clear names and a comment on each step."""
+for a scientist to read, with clear names, brief comments and no docstring."""
 
 _PLAIN_STEP = Step(
     "generator",
