@@ -1,10 +1,14 @@
-"""A map over independent pieces of work, on this process or on several."""
+"""A map over independent pieces of work, on this process and as many helpers as pay."""
 
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 from chirpsmith import hooks
 from chirpsmith.errors import SettingsError
@@ -12,8 +16,8 @@ from chirpsmith.errors import SettingsError
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
-POOL_PAYS_AFTER_SECONDS = 4.0
-"""Workers take seconds to import what they need, so shorter jobs are quicker without them."""
+HELPERS_AFTER_SECONDS = 0.15
+"""Work that ends sooner starts no other process."""
 
 
 def worker_count(workers: int | None) -> int:
@@ -30,47 +34,78 @@ def worker_count(workers: int | None) -> int:
 def parallel_map(
     function: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int | None, task: str
 ) -> list[Outcome]:
-    """`function` of each job, in order, with progress reported under the name `task`."""
-    outcomes: list[Outcome] = []
-    hooks.progress(task, 0, len(jobs))
-    for outcome in _outcomes(function, jobs, worker_count(workers)):
-        outcomes.append(outcome)
+    """`function` of each job, in order, with progress reported under the name `task`.
+
+    This process starts at once, and a helper takes jobs only when it has done its imports. So a
+    short task never waits for a helper to start.
+    """
+    waiting = deque(enumerate(jobs))
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+    outcomes: dict[int, Outcome] = {}
+
+    def claimed() -> Iterator[tuple[int, Job]]:
+        with suppress(IndexError):
+            while True:
+                yield waiting.popleft()
+
+    def help_out(pool: Executor) -> None:
+        if pool.submit(callable, function).exception():
+            return  # the function cannot be sent, so this process does it all
+        for index, job in claimed():
+            future = pool.submit(function, job)
+            error = future.exception()
+            finished.put((index, None if error else future.result(), error))
+
+    def collect() -> None:
+        index, outcomes[index], error = finished.get()
+        if error:
+            raise error
         hooks.progress(task, len(outcomes), len(jobs))
-    return outcomes
+
+    hooks.progress(task, 0, len(jobs))
+    with _helpers(min(worker_count(workers), len(jobs)) - 1, help_out):
+        try:
+            for index, job in claimed():
+                finished.put((index, function(job), None))
+                while not finished.empty():
+                    collect()
+            while len(outcomes) < len(jobs):
+                collect()
+        finally:
+            waiting.clear()
+    return [outcomes[index] for index in range(len(jobs))]
 
 
-def _outcomes(
-    function: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int
-) -> Iterator[Outcome]:
-    for index, job in enumerate(jobs):
-        began = time.monotonic()
-        yield function(job)
-        rest = jobs[index + 1 :]
-        # The first job also pays for imports and compilation, so it predicts nothing.
-        slow = index > 0 and (time.monotonic() - began) * len(rest) > POOL_PAYS_AFTER_SECONDS
-        if slow and min(workers, len(rest)) > 1:
-            yield from _on_pool(function, rest, min(workers, len(rest)))
-            return
+@contextmanager
+def _helpers(count: int, drive: Callable[[Executor], None]) -> Iterator[None]:
+    """Run `drive` in `count` threads, on a pool of as many processes, until the block ends."""
+    pools: list[Any] = []
 
+    def quietly(pool: Executor) -> None:
+        with suppress(RuntimeError, CancelledError):  # the pool was shut down
+            drive(pool)
 
-def _on_pool(
-    function: Callable[[Job], Outcome], jobs: Sequence[Job], workers: int
-) -> Iterator[Outcome]:
-    # Unlike multiprocessing, loky needs no __main__ guard and can send a notebook's classes.
-    from loky import ProcessPoolExecutor
+    def start() -> None:
+        # Unlike multiprocessing, loky needs no __main__ guard and can send a notebook's classes.
+        from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        workers,
-        initializer=_exit_with_parent,
-        initargs=(os.getpid(),),
-        env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-    )
+        one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        watch = {"initializer": _exit_with_parent, "initargs": (os.getpid(),)}
+        pools.append(ProcessPoolExecutor(count, env=one_thread, **watch))
+        for _ in range(count):
+            threading.Thread(target=quietly, args=pools, daemon=True).start()
+
+    timer = threading.Timer(HELPERS_AFTER_SECONDS, start)
+    if count > 0:
+        timer.start()
     try:
-        yield from pool.map(function, jobs)
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
-    pool.shutdown()
+        yield
+    finally:
+        timer.cancel()
+        if timer.is_alive():
+            timer.join()
+        for pool in pools:
+            pool.shutdown(kill_workers=True)
 
 
 def _exit_with_parent(parent: int) -> None:
