@@ -12,6 +12,9 @@ from chirpsmith.errors import SettingsError, unknown_name
 from chirpsmith.gw.sources import Domain
 
 _TIME_DOMAIN_RATE = 8192
+# On an even grid LAL interpolates these between bands, and for about one source in a thousand that
+# code writes past its arrays. Asking for a list of frequencies avoids it.
+_MULTIBANDED = ("IMRPhenomXHM", "IMRPhenomXPHM", "IMRPhenomXO4")
 
 
 @frozen
@@ -60,6 +63,7 @@ class PyCBCWaveform:
         step = (grid[-1] - grid[0]) / max(len(grid) - 1, 1)
         bins = np.rint(grid[band] / step).astype(int) if step > 0 else band
         even = step > 0 and np.allclose(bins * step, grid[band], rtol=1e-12, atol=0)
+        even = even and not self.approximant.startswith(_MULTIBANDED)
         sources = list(self._sources(parameters))
         both = np.zeros((2, len(sources), len(grid)), np.complex128)
         for row, source in enumerate(sources if len(band) else []):

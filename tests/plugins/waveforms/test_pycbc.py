@@ -31,3 +31,13 @@ def test_any_grid_gives_lals_values(bins):
 def test_a_misspelt_approximant_is_refused_on_loading():
     with pytest.raises(SettingsError, match="Did you mean 'IMRPhenomD'"):
         chirpsmith.load("waveform", "pycbc", approximant="IMRPhenmoD")
+
+
+def test_a_source_that_crashes_lals_multibanding():
+    source = {"mass1": 7.488431803414749, "mass2": 7.342083825236705, "inclination": 1.99}
+    source |= {"spin1x": 0.008457535892080877, "spin1y": 0.01542813801926039}
+    source |= {"spin1z": 0.07499435111676998, "spin2x": -0.07086223403943723}
+    source |= {"spin2y": 0.07953617192202925, "spin2z": -0.2718388954309931}
+    generator = chirpsmith.load("waveform", "pycbc", f_lower=18)
+    plus, _ = generator.frequency_domain(source, np.fft.rfftfreq(20 * 2048, 1 / 2048))
+    assert np.isfinite(plus).all() and plus[0, 360:].all()
