@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -50,6 +50,25 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return Path(os.environ.get("CHIRPSMITH_CACHE") or user_cache_path("chirpsmith"))
+
+
+def file_key(paths: Iterable[Path]) -> list[object]:
+    """Part of a cache key that changes when any of a user's files does."""
+    try:
+        return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+    except FileNotFoundError as error:
+        raise DataError(f"There is no file {error.filename}.") from error
+
+
+def code_key(sources: Iterable[PathLike]) -> list[str]:
+    """Part of a cache key that changes with these files and folders of code, or with LAL."""
+    from importlib.metadata import version
+
+    found = [
+        p for s in map(Path, sources) for p in (sorted(s.rglob("*.*py")) if s.is_dir() else [s])
+    ]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in found)).hexdigest()
+    return [digest, *map(version, ("chirpsmith", "lalsuite", "numpy"))]
 
 
 def cached(kind: str, key: object, build: Callable[[Path], None]) -> Path:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, runtime_checkable
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
@@ -13,9 +15,10 @@ if TYPE_CHECKING:
     from chirpsmith.discovery.records import Proposal, Request, Result, Score, Turn, Workbench
     from chirpsmith.discovery.settings import DataSettings
     from chirpsmith.discovery.tasks import Arrays, Task
+    from chirpsmith.gw.coincidences import Coincidences
     from chirpsmith.gw.sources import Domain
     from chirpsmith.gw.strain import Chunking, Segment
-    from chirpsmith.gw.triggers import Analysis
+    from chirpsmith.gw.triggers import Analysis, Triggers
 
 Output = TypeVar("Output", contravariant=True)
 Truth = TypeVar("Truth", contravariant=True)
@@ -30,6 +33,29 @@ class DetectorPipeline(Protocol):
 
     def analyse(self, segment: Segment) -> Analysis:
         """Search one chunk. Calls are independent, and may run in other processes."""
+
+
+@runtime_checkable
+class FeatureSource(Protocol):
+    """An optional ability of a pipeline: coincidences that another statistic may rank."""
+
+    @property
+    def features(self) -> Mapping[str, str]:
+        """Each feature's name and meaning."""
+
+    def coincidences(self, segment: Segment, noise: Segment | None = None) -> Coincidences:
+        """One chunk's. With its injection-free `noise`, use the PSD of that, and do not slide."""
+
+    @property
+    def statistic_source(self) -> str:
+        """The pipeline's own ranking, as a program that defines `rank(f)`."""
+
+
+@runtime_checkable
+class Illustrator(Protocol):
+    """An optional ability of a pipeline: a picture of one of its events."""
+
+    def plot(self, segment: Segment, event: Triggers, path: Path) -> None: ...
 
 
 class WaveformGenerator(Protocol):

@@ -15,6 +15,7 @@ Set = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Cores to use; by default all.")]
+Device = Annotated[str | None, Option(metavar="cpu|cuda", help="Where to filter.")]
 Force = Annotated[bool, Option("--force", help="Replace existing output.")]
 Unconfined = Annotated[
     bool, Option("--unconfined", help="Run model-written code where it cannot be confined.")

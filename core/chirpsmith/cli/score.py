@@ -22,6 +22,7 @@ def score(
     far: Annotated[
         list[float] | None, Option(metavar="PER_MONTH", help="A false-alarm rate. Repeatable.")
     ] = None,
+    device: options.Device = None,
     workers: options.Workers = None,
     unconfined: options.Unconfined = False,
     config: options.Config = None,
@@ -39,6 +40,7 @@ def score(
             events=events,
             metric=metric,
             far=far,
+            device=device,
             workers=workers,
             unconfined=unconfined,
             settings=settings,

@@ -1,7 +1,7 @@
 """`chirpsmith search`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -20,7 +20,9 @@ def search(
     ],
     pipeline: options.Pipeline = None,
     out: Annotated[Path | None, Option(metavar="EVENTS.hdf", help="Write all triggers.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the loudest.")] = None,
     force: options.Force = False,
+    device: options.Device = None,
     workers: options.Workers = None,
     unconfined: options.Unconfined = False,
     config: options.Config = None,
@@ -36,7 +38,9 @@ def search(
             files,
             pipeline=pipeline,
             out=out,
+            plot=plot,
             force=force,
+            device=device,
             workers=workers,
             unconfined=unconfined,
             settings=settings,
@@ -57,22 +61,29 @@ def _print(result: "SearchResult") -> None:
         return ", ".join(items[:_LISTED_SPANS]) + (", ..." if len(items) > _LISTED_SPANS else "")
 
     detectors = " and ".join(result.detectors)
-    say(f"{result.pipeline} analysed {result.analysed_seconds} s of {detectors}.")
+    facts = "".join(f", with {value} {name}" for name, value in result.facts.items())
+    say(f"{result.pipeline} analysed {result.analysed_seconds} s of {detectors}{facts}.")
     for cause, when in result.lost.items():
         where = listed([f"{start}-{end}" for start, end in when])
         say(f"Not analysed: {spans.seconds(when)} s, {cause} ({where})")
     if result.gates:
         say(f"Gated {len(result.gates)}: {listed([f'{d} {t:.2f}' for d, t in result.gates])}")
     events = result.as_json()["events"]
-    say(f"\nTriggers: {len(result.triggers)}. The statistic ranks them; it is no significance.")
-    if events:
-        print_table(
-            ("GPS time", "Statistic", "Within (s)", "Flags"),
-            [
-                (
-                    *(f"{event['time']:.3f}", f"{event['stat']:.4g}", f"{event['var']:.3g}"),
-                    ", ".join(name for name, value in event.items() if value is True),
-                )
-                for event in events
-            ],
-        )
+    basis = (
+        f"False-alarm rates rest on {result.background_seconds:.0f} s of time slides."
+        if result.background is not None
+        else "The statistic ranks them; it is no significance."
+    )
+    say(f"\nTriggers: {len(result.triggers)}. {basis}")
+    if rows := list(map(_row, events)):
+        print_table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _row(event: dict[str, Any]) -> dict[str, str]:
+    row = {"GPS time": f"{event['time']:.3f}", "Statistic": f"{event['stat']:.4g}"}
+    row |= {f"SNR {n[4:]}": f"{value:.1f}" for n, value in event.items() if n.startswith("snr_")}
+    if "mass1" in event:
+        row["Masses"] = "{mass1:.1f} + {mass2:.1f}".format(**event)
+    if rate := event.get("far_per_month"):
+        row["FAR a month"] = "< " * event.pop("far_is_bound") + f"{float(f'{rate:.2g}'):,.10g}"
+    return row | {"Flags": ", ".join(name for name, value in event.items() if value is True)}

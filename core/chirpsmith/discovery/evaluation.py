@@ -14,6 +14,8 @@ from chirpsmith.discovery.tasks import Arrays, Task
 from chirpsmith.errors import ProgramError, ProgramTimeoutError
 from chirpsmith.protocols import FitnessMetric, Split
 
+FEWEST_TO_STAGE = 4
+"""With fewer instances, a first stage saves less than its scoring costs."""
 MAX_LOST_SHARE = 0.01
 """Of the cases that the seed secures, the share that a candidate may give up."""
 
@@ -41,7 +43,7 @@ class Evaluator:
         `seed` is the seed's score, and `leader` the best program's fitness on the first stage.
         """
         split = self.splits["train"]
-        cut = math.ceil(self.settings.first_stage * len(split))
+        cut = math.ceil(self.settings.first_stage * len(split)) * (len(split) >= FEWEST_TO_STAGE)
         first_stage = None
         try:
             outputs = list(self._run(source, split, range(cut)))

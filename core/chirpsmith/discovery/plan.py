@@ -41,7 +41,7 @@ class Plan:
             names[kind], parts[kind] = registry.choose(kind, sections[kind], default)
             return parts[kind]
 
-        task = choose("problem", "pipeline").task()
+        task = choose("problem", "ranking").task()
         choose("strategy", "evo-mcts")
         choose("metric", task.metric)
         if choose("proposer", "llm" if backends else "symbolic").uses_model != bool(backends):
@@ -51,7 +51,9 @@ class Plan:
             names=names,
             task=task,
             backends=backends,
-            budget=config.build(BudgetSettings, sections["budget"], "budget"),
+            budget=config.build(
+                BudgetSettings, {"evaluations": task.evaluations, **sections["budget"]}, "budget"
+            ),
             data=config.build(DataSettings, sections["data"], "data"),
             engine=config.build(EngineSettings, sections["engine"], "engine"),
             sandbox=config.build(SandboxSettings, sections["sandbox"], "sandbox"),

@@ -13,7 +13,9 @@ class BudgetSettings:
     evaluations: int = field(
         default=100,
         validator=within(1, 1e6),
-        metadata=doc("Programs to try, counting the seed and failures.", free=True),
+        metadata=doc(
+            "Programs to try, counting the seed and failures; 400 for `ranking`.", free=True
+        ),
     )
     usd: float = field(
         default=5.0,

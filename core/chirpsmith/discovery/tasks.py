@@ -50,6 +50,8 @@ class Task:
     """`module:name` of the `driver(function, inputs) -> outputs` that runs in the sandbox."""
     metric: str
     """The metric to use unless the user names another."""
+    evaluations: int = 100
+    """The budget to use unless the user sets another."""
     preload: tuple[str, ...] = ()
     """Modules to import once, before any candidate runs."""
     baselines: Mapping[str, str] = attrs.field(factory=dict)

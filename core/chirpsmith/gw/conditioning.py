@@ -26,6 +26,8 @@ class Whitened:
     detectors: tuple[str, ...]
     gates: list[tuple[str, float]]
     """The detector and GPS time of each glitch that was cut out."""
+    response: Floats | None = None
+    """Shaped (2, bins): the filter's gain, at even steps from 0 Hz to `rate / 2`."""
 
 
 @frozen
@@ -55,28 +57,42 @@ class Conditioning:
     def chunking(self) -> Chunking:
         return Chunking(self.chunk_seconds, 4 * self.psd_seconds, margin=self.psd_seconds // 2)
 
-    def whiten(self, segment: Segment) -> Whitened:
-        """Condition a chunk, less `chunking.margin` seconds at each end."""
+    @property
+    def bandwidth(self) -> float:
+        """The band's width in Hz. Within it, whitened noise has a PSD of one over this."""
+        return self.high - self.low + 0.75 * _EDGE_HZ
+
+    def whiten(self, segment: Segment, noise: Segment | None = None) -> Whitened:
+        """Condition a chunk, less `chunking.margin` seconds at each end.
+
+        The PSD is that of `noise`, the same stretch without injections, if it is given.
+        """
         start = segment.start + self.chunking.margin
         strain = np.empty((2, (segment.duration - self.psd_seconds) * self.rate), np.float32)
-        gates = []
+        gates, gains = [], []
         for index, series in enumerate(segment.series):
-            strain[index] = self.whiten_samples(segment.read(index), series.rate)
+            reference = noise.read(index) if noise else None
+            strain[index], gain = self.whiten_samples(segment.read(index), series.rate, reference)
             gates += [(series.detector, start + offset) for offset in self._gate(strain[index])]
-        return Whitened(strain, start, self.rate, segment.detectors, gates)
+            gains.append(gain)
+        return Whitened(strain, start, self.rate, segment.detectors, gates, np.array(gains))
 
-    def whiten_samples(self, samples: Floats, rate: int) -> Singles:
-        """One detector's samples at `rate` Hz, whitened by their own PSD, and not gated."""
-        singles, _ = filters.near_unity(samples)
-        power = psd.welch(singles, rate, self.psd_seconds, self.rate / 2)
-        segments = 2 * len(singles) // (rate * self.psd_seconds) - 1
+    def whiten_samples(
+        self, samples: Floats, rate: int, noise: Floats | None = None
+    ) -> tuple[Singles, Floats]:
+        """One detector's samples at `rate` Hz, whitened and not gated, and the filter's gain."""
+        singles, scale = filters.near_unity(samples)
+        reference, its_scale = (singles, scale) if noise is None else filters.near_unity(noise)
+        power = psd.welch(reference, rate, self.psd_seconds, self.rate / 2)
+        power *= (its_scale / scale) ** 2
+        segments = 2 * len(reference) // (rate * self.psd_seconds) - 1
         frequencies = scipy.fft.rfftfreq(self.psd_seconds * self.rate, 1 / self.rate)
         high = min(self.high, rate / 2 - 2 * _EDGE_HZ)
         gain = filters.ramp(frequencies, self.low - _EDGE_HZ, self.low)
         gain = gain * filters.ramp(frequencies, high + _EDGE_HZ, high)
         gain /= np.sqrt(gain @ gain / self.psd_seconds)
         gain[: len(power)] /= np.sqrt(psd.regularise(power, segments))
-        return filters.convolve(singles, rate, filters.design(gain), self.rate)
+        return filters.convolve(singles, rate, filters.design(gain), self.rate), gain / scale
 
     def _gate(self, whitened: Singles) -> list[float]:
         """Zero the loudest glitches in place, and give their offsets in seconds."""

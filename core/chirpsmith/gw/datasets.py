@@ -1,5 +1,6 @@
 """Data sets in MLGWSC-1's layout, and the records that metrics compare."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -87,6 +88,10 @@ class Findings:
     background: Triggers | None = None
     """From data without the injections. If None, the foreground's false alarms serve."""
     background_seconds: float = 0.0
+    thinned: bool = False
+    """Whether each background event stands for several, as its column `weight` says."""
+    traits: Mapping[str, Mapping[str, Floats]] = attrs.field(factory=dict)
+    """For diagnostics: named properties of each `foreground` and `background` event."""
 
 
 @attrs.frozen

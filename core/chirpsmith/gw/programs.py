@@ -90,9 +90,18 @@ def triggers_from(outputs: Arrays, start: int) -> Triggers:
 
 def with_header(source: str, facts: Mapping[str, Any]) -> str:
     """`source` under a comment block of TOML that says how to run it."""
-    lines = tomli_w.dumps({"format_version": HEADER_VERSION, **facts}).split("\n")[:-1]
+    lines = tomli_w.dumps(_without_nulls({"format_version": HEADER_VERSION, **facts})).split("\n")[
+        :-1
+    ]
     block = "".join(f"# {line}".rstrip() + "\n" for line in lines)
     return f"# /// chirpsmith\n{block}# ///\n{source.strip()}\n"
+
+
+def _without_nulls(value: Any) -> Any:
+    """TOML has no null, and settings read an empty value as one."""
+    if isinstance(value, Mapping):
+        return {key: _without_nulls(inner) for key, inner in value.items()}
+    return "" if value is None else value
 
 
 def read_header(source: str, origin: str) -> dict[str, Any]:

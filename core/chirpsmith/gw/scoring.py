@@ -41,6 +41,7 @@ def score(
     events: Sequence[PathLike] | None = None,
     metric: str | None = None,
     far: Sequence[float] | None = None,
+    device: str | None = None,
     workers: int | None = None,
     unconfined: bool = False,
     settings: config.Settings | None = None,
@@ -61,7 +62,7 @@ def score(
     if events:
         foreground, background = (_events_in(path, truth) for path in events)
         return judge.score(Findings(foreground, background, spans.seconds(truth.segments)), truth)
-    name, chosen = choose_pipeline(pipeline, sections, unconfined)
+    name, chosen = choose_pipeline(pipeline, sections, unconfined, device)
     found = run_pipeline(name, chosen, data.strain("foreground"), workers, "Foreground")
     noise = _background(name, chosen, data.strain("background"), slides, workers)
     return judge.score(Findings(found.triggers, *noise), truth)

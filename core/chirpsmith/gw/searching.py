@@ -8,18 +8,20 @@ from typing import Any
 
 import attrs
 
-from chirpsmith import config, registry
-from chirpsmith.errors import DataError
+from chirpsmith import config, hooks, registry
+from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike, refuse_overwrite
 from chirpsmith.gw import spans
 from chirpsmith.gw.reading import StrainSettings, read_strain
+from chirpsmith.gw.significance import with_false_alarm_rates
 from chirpsmith.gw.strain import Chunk, Series, Strain
 from chirpsmith.gw.triggers import Analysis, Triggers, stitch, write_events
 from chirpsmith.parallel import parallel_map
-from chirpsmith.protocols import DetectorPipeline
+from chirpsmith.protocols import DetectorPipeline, Illustrator
 
-DEFAULT_PIPELINE = "coherent"
+DEFAULT_PIPELINE = "matched-filter"
 LOUDEST = 10
+PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 @attrs.frozen
@@ -34,6 +36,7 @@ class SearchResult:
     background: Triggers | None
     """From the pipeline's own time slides, if it makes any."""
     background_seconds: float
+    facts: Mapping[str, Any]
 
     @property
     def analysed_seconds(self) -> int:
@@ -48,6 +51,8 @@ class SearchResult:
             "events": [dict(zip(columns, row, strict=True)) for row in rows],
             "triggers": len(self.triggers),
             "analysed_seconds": self.analysed_seconds,
+            **self.facts,
+            "background_seconds": self.background_seconds,
             "analysed": self.analysed,
             "lost": dict(self.lost),
             "gates": [{"detector": detector, "time": time} for detector, time in self.gates],
@@ -59,33 +64,65 @@ def search(
     *,
     pipeline: PathLike | None = None,
     out: PathLike | None = None,
+    plot: PathLike | None = None,
     force: bool = False,
+    device: str | None = None,
     workers: int | None = None,
     unconfined: bool = False,
     settings: config.Settings | None = None,
 ) -> SearchResult:
-    """Search strain with a pipeline (a plugin's name or a `.py` file); write events to `out`."""
+    """Search strain with a pipeline: a plugin's name, or a `.py` file.
+
+    The events are written to `out`, and a picture of the loudest to `plot`.
+    """
     sections = config.sections(settings)
-    name, chosen = choose_pipeline(pipeline, sections, unconfined)
+    name, chosen = choose_pipeline(pipeline, sections, unconfined, device)
     reading = config.build(StrainSettings, sections["strain"], "strain")
-    if out:
-        refuse_overwrite(Path(out), force)
+    if plot and not isinstance(chosen, Illustrator):
+        raise SettingsError(f"The {name} pipeline makes no plots.")
+    if plot and Path(plot).suffix not in PICTURE_SUFFIXES:
+        raise SettingsError(f"--plot must end in {' or '.join(PICTURE_SUFFIXES)}.")
+    for path in filter(None, (out, plot)):
+        refuse_overwrite(Path(path), force)
     strain = read_strain([files] if isinstance(files, str | _PathLike) else files, reading)
     result = run_pipeline(name, chosen, strain, workers)
+    if result.background is not None:
+        seconds = result.background_seconds
+        slides = seconds / result.analysed_seconds
+        rated = with_false_alarm_rates(result.triggers, result.background, seconds, slides)
+        result = attrs.evolve(result, triggers=rated)
     if out:
         facts = {"pipeline": name, "analysed_seconds": result.analysed_seconds}
         write_events(out, result.triggers, facts)
+    if plot:
+        _plot_loudest(chosen, strain, result.triggers, Path(plot))
     return result
 
 
+def _plot_loudest(pipeline: Any, strain: Strain, triggers: Triggers, path: Path) -> None:
+    event = triggers.loudest(1)
+    for segment in strain.segments:
+        for chunk in segment.chunks(pipeline.chunking):
+            if spans.contains([chunk.owned], event.time).any():
+                pipeline.plot(chunk.segment, event, path)
+                return
+    hooks.notice("There is no event to plot.")
+
+
 def choose_pipeline(
-    choice: PathLike | None, sections: Mapping[str, Mapping[str, Any]], unconfined: bool
+    choice: PathLike | None,
+    sections: Mapping[str, Mapping[str, Any]],
+    unconfined: bool,
+    device: str | None,
 ) -> tuple[str, DetectorPipeline]:
     """The pipeline that a name or program file, and the settings, ask for."""
-    section = config.merge(sections["pipeline"], {"name": choice})
+    section = config.merge(
+        sections["pipeline"], {"name": choice, "device": None if device == "cpu" else device}
+    )
     label = str(section.get("name", DEFAULT_PIPELINE))
     if label.endswith(".py"):
-        section |= {"name": "program", "path": label}
+        own = {"name": "program", "path": label, "sandbox": section.pop("sandbox", None)}
+        section = config.merge(own, {"search": {k: v for k, v in section.items() if k != "name"}})
     if section.get("name") == "program":
         waiver = {"sandbox.unconfined": unconfined or None}
         section = config.merge({"sandbox": sections["sandbox"]}, section, waiver)
@@ -127,6 +164,7 @@ def run_pipeline(
         gates=[gate for analysis in analyses for gate in analysis.gates],
         background=Triggers.join(slid) if slid else None,
         background_seconds=sum(analysis.background_seconds for analysis in analyses),
+        facts=analyses[0].facts,
     )
 
 

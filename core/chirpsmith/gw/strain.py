@@ -13,9 +13,6 @@ from chirpsmith.gw.spans import Span, Spans
 
 Floats = NDArray[np.floating[Any]]
 
-CONTEXT_SECONDS = 2
-"""How far a chunk reaches into its neighbours, so that an event on a seam is seen whole."""
-
 
 class Samples(Protocol):
     """A one-dimensional array, or something that is sliced like one."""
@@ -64,6 +61,8 @@ class Chunking:
     """Segments shorter than this cannot be analysed."""
     margin: int
     """What is spoiled at each end."""
+    context: int = 2
+    """How much further a chunk reaches into its neighbours, to see an event on a seam whole."""
 
 
 @attrs.frozen(eq=False)
@@ -108,7 +107,7 @@ class Segment:
             return []
         count = math.ceil((last - first) / chunking.longest)
         seams = [first + (last - first) * part // count for part in range(count + 1)]
-        reach = chunking.margin + CONTEXT_SECONDS
+        reach = chunking.margin + chunking.context
         return [
             Chunk(self.crop(max(self.start, a - reach), min(self.end, b + reach)), (a, b))
             for a, b in pairwise(seams)

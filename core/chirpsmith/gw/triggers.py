@@ -91,6 +91,8 @@ class Analysis:
     background: Triggers | None = None
     """Triggers from time slides, if the pipeline makes its own."""
     background_seconds: float = 0.0
+    facts: Mapping[str, Any] = attrs.field(factory=dict)
+    """JSON values that describe the search, such as its number of templates."""
 
 
 def stitch(parts: Sequence[Triggers], owned: Sequence[Span]) -> Triggers:

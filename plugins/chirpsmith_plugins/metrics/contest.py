@@ -29,18 +29,19 @@ class FalseAlarms:
     stat: Floats
     window: Floats
     block: NDArray[np.intp]
+    weight: Floats
+    """How many false alarms each stands for, in a thinned background."""
     seconds: float
 
     def counted(self, block_counts: Floats) -> "_Tally":
-        counts = block_counts[self.block]
+        counts = block_counts[self.block] * self.weight
         covered = np.cumsum(counts * 2 * self.window) / self.seconds
         return _Tally(self, np.append(0, np.cumsum(counts)), np.append(0, covered))
 
     def loudest(self, count: int) -> Self:
-        rows = slice(count)
-        return attrs.evolve(
-            self, stat=self.stat[rows], window=self.window[rows], block=self.block[rows]
-        )
+        rows = slice(np.searchsorted(np.cumsum(self.weight), count) + 1)
+        names = ("stat", "window", "block", "weight")
+        return attrs.evolve(self, **{name: getattr(self, name)[rows] for name in names})
 
 
 @attrs.frozen(eq=False)
@@ -92,16 +93,19 @@ class Contest:
         length = min(_BLOCK_SECONDS, total / _FEWEST_BLOCKS)
         blocks = int(np.ceil(total / length))
 
-        def alarms(triggers: Triggers, seconds: float) -> FalseAlarms:
+        def alarms(triggers: Triggers, seconds: float, thinned: bool = False) -> FalseAlarms:
             ranked = triggers.loudest(len(triggers))
             block = (_elapsed(truth.searched, ranked.time) / length).astype(np.intp)
-            return FalseAlarms(ranked.stat, _windows(ranked), block.clip(0, blocks - 1), seconds)
+            weight = ranked.extra["weight"] if thinned else np.ones(len(ranked))
+            return FalseAlarms(
+                ranked.stat, _windows(ranked), block.clip(0, blocks - 1), weight, seconds
+            )
 
         far_off = matching.nearest(everything, events.time)[1] > EXCLUSION_SECONDS
         foreground = alarms(events[far_off], total - _excluded_seconds(truth))
         background = foreground
         if findings.background is not None:
-            background = alarms(findings.background, findings.background_seconds)
+            background = alarms(findings.background, findings.background_seconds, findings.thinned)
         return cls(injections, injections.volumes(), hits, foreground, background, blocks)
 
     def outcome(self, rates: Floats) -> Outcome:

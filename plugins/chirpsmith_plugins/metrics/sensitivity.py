@@ -19,6 +19,7 @@ FEWEST_BACKGROUND_EVENTS = 10
 GATE_SNR = 15.0
 CHIRP_MASS_EDGES = (0.0, 15.0, 25.0, math.inf)
 _RANGE_POINTS = 16
+_PORTRAYED = 20
 _SNR_EDGES = (5, 8, 11, 15, 25, 100)
 
 
@@ -73,7 +74,7 @@ class Sensitivity:
                 **_sample_sizes(contest, point),
                 "by_chirp_mass": _by_mass(contest, point, draws),
             },
-            feedback=_feedback(contest, point),
+            feedback=" ".join(filter(None, [_feedback(contest, point), _portraits(output, point)])),
             replicates=tuple(fitnesses.tolist()),
             solved=tuple(np.flatnonzero(loud & (contest.hits > loosest)).tolist()),
             secured=tuple(np.flatnonzero(loud & (contest.hits > strictest)).tolist()),
@@ -139,4 +140,22 @@ def _feedback(contest: Contest, point: Outcome) -> str:
         parts.append("It reports fewer false alarms than are allowed; quieter triggers may help.")
     else:
         parts.append(f"False alarms set thresholds from {loosest:.4g} to {strictest:.4g}.")
+    return " ".join(parts)
+
+
+def _portraits(output: Findings, point: Outcome) -> str:
+    """What the loudest false alarms, and the signals that just fail to beat them, look like."""
+    if not output.traits or output.background is None:
+        return ""
+    threshold, stat = point.thresholds[0], output.foreground.stat
+    missed = np.flatnonzero(stat <= threshold)
+    groups = {
+        "loudest false alarms": ("background", np.argsort(-output.background.stat)),
+        "nearest misses among the signals": ("foreground", missed[np.argsort(-stat[missed])]),
+    }
+    parts = []
+    for title, (side, rows) in groups.items():
+        if len(rows := rows[:_PORTRAYED]):
+            medians = [f"{n} {np.median(v[rows]):.3g}" for n, v in output.traits[side].items()]
+            parts.append(f"Medians of the {len(rows)} {title}: {', '.join(medians)}.")
     return " ".join(parts)

@@ -1,73 +1,132 @@
 """The `program` pipeline."""
 
 import os
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from attrs import field, frozen
 
-from chirpsmith import config
+from chirpsmith import config, registry
 from chirpsmith.config import doc
 from chirpsmith.discovery.programs import entry_function, parse
 from chirpsmith.discovery.sandbox import Sandbox, SandboxSettings
-from chirpsmith.errors import DataError, ProgramError
+from chirpsmith.discovery.tasks import Arrays
+from chirpsmith.errors import DataError, ProgramError, SettingsError
 from chirpsmith.files import read_text
-from chirpsmith.gw import programs
+from chirpsmith.gw import programs, rankers
 from chirpsmith.gw.programs import ProgramInput
 from chirpsmith.gw.strain import Chunking, Segment
-from chirpsmith.gw.triggers import Analysis
+from chirpsmith.gw.triggers import Analysis, Triggers
+from chirpsmith.protocols import FeatureSource
 from chirpsmith_plugins import TOOLKIT
 
 
 @frozen
-class Program:
-    """A Python file with `pipeline(strain_h1, strain_l1, times)`, run in the sandbox.
+class _Code:
+    """A program's source, and how to call it in a sandbox."""
 
-    `--pipeline FILE.py` selects it. A `best.py` says in its header what input it takes; a file
-    with no header gets raw strain at 2048 Hz, as in the Evo-MCTS paper.
+    path: Path
+    source: str = field(repr=False)
+    functions: Sequence[str]
+    driver: str
+    preload: tuple[str, ...]
+    limits: SandboxSettings
+    model_free: bool
+
+    def warm_up(self) -> Sandbox:
+        return _sandbox(self.driver, self.preload, self.limits, os.getpid())
+
+    def call(self, inputs: Arrays, segment: Segment) -> Arrays:
+        sandbox = self.warm_up()
+        if not self.model_free:
+            sandbox.require_confinement()
+        try:
+            return sandbox.call(self.source, self.functions, inputs)
+        except ProgramError as error:
+            where = f"{self.path} failed on the data from GPS {segment.start}"
+            raise type(error)(f"{where}:\n{error}") from error
+
+
+@cache
+def _sandbox(driver: str, preload: tuple[str, ...], limits: SandboxSettings, pid: int) -> Sandbox:
+    """One warm server for each process. It ends when the process does."""
+    return Sandbox(driver, preload, limits)
+
+
+@frozen
+class Program:
+    """A Python file, run in the sandbox. `--pipeline FILE.py` selects it.
+
+    It defines `pipeline(strain_h1, strain_l1, times)`, or `rank(f)` to rank a matched-filter
+    search. A `best.py` says in its header what it takes; a `pipeline` with no header gets raw
+    strain at 2048 Hz, as in the Evo-MCTS paper.
     """
 
     path: Path = field(metadata=doc("The program file."))
     sandbox: SandboxSettings = SandboxSettings()
-    _source: str = field(init=False, repr=False)
-    _input: ProgramInput = field(init=False)
-    _model_free: bool = field(init=False)
+    search: dict[str, Any] = field(
+        factory=dict, metadata=doc("For a `rank` program: settings of the search that it ranks.")
+    )
+    _code: _Code = field(init=False)
+    _feed: Any = field(init=False)
+    """What turns strain into the program's input: a `ProgramInput` or a `FeatureSource`."""
 
     def __attrs_post_init__(self) -> None:
         source = read_text(self.path)
         header = programs.read_header(source, str(self.path))
-        if header.get("problem", "pipeline") != "pipeline":
-            raise DataError(f"{self.path} solves the {header['problem']} problem, not pipeline.")
         try:
-            entry_function(parse(source), programs.FUNCTIONS)
+            function = entry_function(parse(source), (*programs.FUNCTIONS, *rankers.FUNCTIONS))
         except ProgramError as error:
             raise ProgramError(f"{self.path}: {error}") from error
-        stated = {key: header[key] for key in ("input", "conditioning") if key in header}
-        given = config.build(ProgramInput, {"input": "raw"} | stated, str(self.path))
-        object.__setattr__(self, "_source", source)
-        object.__setattr__(self, "_input", given)
-        object.__setattr__(self, "_model_free", header.get("proposer") == "symbolic")
+        ranks = function.name in rankers.FUNCTIONS or header.get("problem") == "ranking"
+        kind, preload = (rankers, ()) if ranks else (programs, TOOLKIT)
+        trusted = header.get("proposer") == "symbolic"
+        code = _Code(self.path, source, kind.FUNCTIONS, kind.DRIVER, preload, self.sandbox, trusted)
+        object.__setattr__(self, "_code", code)
+        object.__setattr__(self, "_feed", self._ranked(header) if ranks else self._input(header))
 
     @property
     def chunking(self) -> Chunking:
-        return self._input.chunking
+        return self._feed.chunking
 
     def analyse(self, segment: Segment) -> Analysis:
-        sandbox = _sandbox(self.sandbox, os.getpid())
-        prepared = self._input.prepare(segment)
-        if not self._model_free:
-            sandbox.require_confinement()
-        inputs = programs.call_inputs(prepared.strain, prepared.rate, np.random.default_rng())
-        try:
-            outputs = sandbox.call(self._source, programs.FUNCTIONS, inputs)
-        except ProgramError as error:
-            where = f"{self.path} failed on the data from GPS {segment.start}"
-            raise type(error)(f"{where}:\n{error}") from error
-        return Analysis(programs.triggers_from(outputs, prepared.start), prepared.gates)
+        self._code.warm_up()
+        if isinstance(self._feed, ProgramInput):
+            prepared = self._feed.prepare(segment)
+            inputs = programs.call_inputs(prepared.strain, prepared.rate, np.random.default_rng())
+            outputs = self._code.call(inputs, segment)
+            return Analysis(programs.triggers_from(outputs, prepared.start), prepared.gates)
+        found = self._feed.coincidences(segment)
+        stat = np.empty(len(found.time))
+        # Shuffled, as in discovery, so that a row's place says nothing about its slide.
+        order = np.random.default_rng(0).permutation(len(stat))
+        for first in range(0, len(stat), rankers.ROWS_PER_CALL):
+            rows = order[first : first + rankers.ROWS_PER_CALL]
+            table = {name: column[rows] for name, column in found.features.items()}
+            stat[rows] = rankers.stat_from(self._code.call(table, segment), len(rows))
+        return found.ranked(stat)
 
+    def plot(self, segment: Segment, event: Triggers, path: Path) -> None:
+        if not hasattr(self._feed, "plot"):
+            raise SettingsError(f"{self.path} has no template to plot.")
+        self._feed.plot(segment, event, path)
 
-@cache
-def _sandbox(settings: SandboxSettings, process: int) -> Sandbox:
-    """One warm server for each process. It ends when the process does."""
-    return Sandbox(programs.DRIVER, TOOLKIT, settings)
+    def _input(self, header: Mapping[str, Any]) -> ProgramInput:
+        if self.search:
+            raise SettingsError(f"{self.path} takes no setting {min(self.search)!r}.")
+        stated = {key: header[key] for key in ("input", "conditioning") if key in header}
+        return config.build(ProgramInput, {"input": "raw"} | stated, str(self.path))
+
+    def _ranked(self, header: Mapping[str, Any]) -> FeatureSource:
+        section = config.merge(header.get("pipeline"), self.search)
+        name = section.get("name")
+        # A file may name only a search, never another program to be run.
+        feed = (
+            None if name == "program" else registry.choose("pipeline", section, "matched-filter")[1]
+        )
+        if not isinstance(feed, FeatureSource):
+            raise DataError(f"{self.path} names the {name} pipeline, which offers no features.")
+        return feed

@@ -25,7 +25,7 @@ def sample_rate(times: Floats) -> int:
 def whiten(strain: Floats, rate: int) -> Singles:
     """Raw strain, whitened from 20 to 480 Hz to a variance of 1. The spoiled 2 s ends are zero."""
     conditioning = Conditioning(rate=rate)  # type: ignore[arg-type]
-    rows = [conditioning.whiten_samples(row, rate) for row in np.atleast_2d(strain)]
+    rows = [conditioning.whiten_samples(row, rate)[0] for row in np.atleast_2d(strain)]
     margin = conditioning.chunking.margin * rate
     return np.pad(rows, [(0, 0), (margin, margin)]).reshape(np.shape(strain))
 

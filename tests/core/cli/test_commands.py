@@ -33,15 +33,28 @@ def test_plugins_lists_and_describes(run):
 def test_simulate_search_and_score(run, tmp_path):
     folder, events = tmp_path / "[red]set", tmp_path / "events.hdf"
     assert str(folder) in run("simulate", "--out", folder, "--hours", 0.2, "--dataset", 1)
-    found = json.loads(run("search", folder / "foreground.hdf", "--out", events, "--json"))
+    search = ("search", folder / "foreground.hdf", "--pipeline", "coherent")
+    found = json.loads(run(*search, "--out", events, "--json"))
     assert found["analysed_seconds"] == 716
     assert found["events"][0]["stat"] == read_events(events).stat.max()
-    assert f"{found['events'][0]['time']:.3f}" in run("search", folder / "foreground.hdf")
+    assert f"{found['events'][0]['time']:.3f}" in run(*search)
     words = ("score", folder, "--pipeline", "coherent", "--far", 1, "--far", 10_000)
     scored = json.loads(run(*words, "--json"))
     assert scored["far_per_month"] == [1, 10_000]
     assert scored["distance_mpc"][0] is None and scored["distance_error_mpc"][1] > 0
     assert f"Fitness: {scored['fitness']:.0f} +/-" in run(*words)
+
+
+def test_the_default_search_reports_templates_rates_and_a_picture(run, tmp_path):
+    files = [
+        strain_files.gwosc(tmp_path / s.detector, s) for s in simulated_segment(32, [16]).series
+    ]
+    words = ("search", *files, "--set", "pipeline.population=mlgwsc1")
+    found = json.loads(run(*words, "--json", "--plot", tmp_path / "event.png"))
+    assert found["templates"] > 1000
+    assert {"snr_H1", "snr_L1", "mass1", "mass2", "far_per_month"} <= set(found["events"][0])
+    assert (tmp_path / "event.png").read_bytes().startswith(b"\x89PNG")
+    assert "< 460" in run(*words)
 
 
 def test_noise_takes_several_files(run, tmp_path):

@@ -44,7 +44,7 @@ def test_whitening_agrees_with_pycbc(segment):
 
 def test_whitened_noise_is_flat_with_unit_variance_even_under_a_strong_line(segment):
     line = 1e-20 * np.sin(2 * np.pi * 60.1 * np.arange(256 * 2048) / 2048)
-    whitened = Conditioning().whiten_samples(segment.read(0) + line, 2048)
+    whitened, _ = Conditioning().whiten_samples(segment.read(0) + line, 2048)
     f, power = signal.welch(whitened, 1024, nperseg=128)
     assert whitened.std() == pytest.approx(1, abs=0.03)
     assert power[(f > 30) & (f < 470)] == pytest.approx(1 / 463, rel=0.4)

@@ -39,7 +39,7 @@ def fetch(server, folder, event="GW000101"):
 def test_fetched_files_can_be_searched_and_are_downloaded_once(server, archive, tmp_path):
     paths = fetch(server, tmp_path)
     assert "duration=32" in server.calls[0].path
-    assert chirpsmith.search(paths).analysed_seconds == 28
+    assert chirpsmith.search(paths, pipeline="coherent").analysed_seconds == 28
     assert fetch(server, tmp_path) == paths
     assert sum(call.path.startswith("/files") for call in server.calls) == 2
 

@@ -27,7 +27,7 @@ def test_the_event_comes_first(open_data, pipeline, files, merger):
 
 
 def test_the_glitch_beside_gw170817_is_gated_and_burst_vetoes_do_not_apply(open_data):
-    result = chirpsmith.search(open_data.glob("gwosc_hdf5/*1187008867*"))
+    result = chirpsmith.search(open_data.glob("gwosc_hdf5/*1187008867*"), pipeline="coherent")
     assert result.gates == [("L1", pytest.approx(1187008881.38, abs=0.02))]
     assert result.analysed_seconds == 28
 

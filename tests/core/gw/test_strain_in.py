@@ -1,5 +1,7 @@
 """Strain as users have it. Numbers in brackets are faults reported against other tools."""
 
+from functools import partial
+
 import attrs
 import h5py
 import numpy as np
@@ -17,6 +19,7 @@ from tests.support import strain_files as write
 from tests.support.strain_files import piece
 
 MERGER = 40.3
+search = partial(chirpsmith.search, pipeline="coherent")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +29,7 @@ def pair():
 
 @pytest.fixture(scope="module")
 def clean(pair):
-    return chirpsmith.search(pair).triggers.loudest(1)
+    return search(pair).triggers.loudest(1)
 
 
 def changed(series, where, value):
@@ -66,7 +69,7 @@ def seconds_lost(result, words):
 def test_every_layout_gives_the_same_event(tmp_path, pair, clean, layout, name):  # [7]
     for series in pair:
         layout(tmp_path / name.format(series.detector), series)
-    assert_found(chirpsmith.search(tmp_path), clean, tolerance=0)
+    assert_found(search(tmp_path), clean, tolerance=0)
 
 
 def test_files_join_in_any_order_with_repeats_and_overlaps(tmp_path, pair, clean):
@@ -75,19 +78,19 @@ def test_files_join_in_any_order_with_repeats_and_overlaps(tmp_path, pair, clean
         write.gwpy(tmp_path / f"{index}.hdf", piece(pair[detector], start, end))
         for index, (detector, start, end) in enumerate(cuts)
     ]
-    assert_found(chirpsmith.search([*files, files[0]]), clean, tolerance=0)
+    assert_found(search([*files, files[0]]), clean, tolerance=0)
 
 
 @pytest.mark.parametrize("rates", [(4096, 2048), (16384, 1024), (3000, 2048)])
 def test_mixed_and_unusual_rates(pair, clean, rates):  # [9]
-    assert_found(chirpsmith.search(map(at_rate, pair, rates)), clean, tolerance=0.03)
+    assert_found(search(map(at_rate, pair, rates)), clean, tolerance=0.03)
 
 
 def test_a_rounded_time_step_and_odd_lengths(tmp_path, pair, clean):  # [10]
     for series in pair:
         longer = attrs.evolve(series, samples=np.append(series.samples, series.samples[:1017]))
         write.pycbc(tmp_path / f"{series.detector}.hdf", longer, step=(1 + 3e-8) / series.rate)
-    assert_found(chirpsmith.search(tmp_path), clean, tolerance=0)
+    assert_found(search(tmp_path), clean, tolerance=0)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +98,7 @@ def test_a_rounded_time_step_and_odd_lengths(tmp_path, pair, clean):  # [10]
 )
 def test_precision_scale_and_offset_do_not_matter(pair, clean, convert):  # [3, 6]
     first = attrs.evolve(pair[0], samples=convert(pair[0].samples))
-    assert_found(chirpsmith.search([first, pair[1]]), clean)
+    assert_found(search([first, pair[1]]), clean)
 
 
 def test_a_factor_on_some_files_only_is_an_error(pair):  # [6]
@@ -109,7 +112,7 @@ def test_a_factor_on_some_files_only_is_an_error(pair):  # [6]
     [(5000, np.nan, 1), (slice(20480), np.nan, 10), (slice(5000, 5003), 0, 1), (9, np.inf, 1)],
 )
 def test_gaps_split_the_data(pair, clean, where, value, lost):  # [1]
-    result = chirpsmith.search([changed(pair[0], where, value), pair[1]])
+    result = search([changed(pair[0], where, value), pair[1]])
     assert seconds_lost(result, "H1 is NaN") == lost
     assert result.analysed_seconds + sum(map(spans.seconds, result.lost.values())) == 64
     assert_found(result, clean, tolerance=0.15)
@@ -118,11 +121,11 @@ def test_gaps_split_the_data(pair, clean, where, value, lost):  # [1]
 @pytest.mark.parametrize("value", [0.0, 1e-21])
 def test_a_dead_detector_is_named(pair, value):  # [2, 4]
     with pytest.raises(DataError, match="64 s: L1 is NaN, zero or constant"):
-        chirpsmith.search([pair[0], changed(pair[1], slice(None), value)])
+        search([pair[0], changed(pair[1], slice(None), value)])
 
 
 def test_missing_time_makes_no_artefact_at_the_seam(pair):  # [13]
-    result = chirpsmith.search(
+    result = search(
         [piece(pair[0], 0, 16), piece(pair[0], 20, 36), pair[1]], pipeline="spectrogram"
     )
     start = pair[0].start
@@ -132,16 +135,16 @@ def test_missing_time_makes_no_artefact_at_the_seam(pair):  # [13]
 
 def test_detectors_that_never_overlap_are_an_error(pair):  # [14]
     with pytest.raises(DataError, match="30 s: no H1 data; 30 s: no L1 data"):
-        chirpsmith.search([piece(pair[0], 0, 30), piece(pair[1], 34, 64)])
+        search([piece(pair[0], 0, 30), piece(pair[1], 34, 64)])
 
 
 def test_no_triggers_is_an_empty_events_file(tmp_path, pair):  # [14]
-    result = chirpsmith.search(pair, out=tmp_path / "e.hdf", settings={"pipeline.threshold": 1e9})
+    result = search(pair, out=tmp_path / "e.hdf", settings={"pipeline.threshold": 1e9})
     assert (result.as_json()["events"], len(read_events(tmp_path / "e.hdf"))) == ([], 0)
 
 
 def test_spoiled_ends_are_reported_and_give_no_triggers(pair):  # [15]
-    result = chirpsmith.search([piece(s, 0, 41) for s in pair], pipeline="spectrogram")
+    result = search([piece(s, 0, 41) for s in pair], pipeline="spectrogram")
     (ends,) = result.lost.values()
     assert spans.contains(ends, pair[0].start + MERGER)
     assert result.triggers.stat.max() < 1.8
@@ -149,15 +152,13 @@ def test_spoiled_ends_are_reported_and_give_no_triggers(pair):  # [15]
 
 def test_too_little_data_says_how_much_is_needed(pair):  # [16]
     with pytest.raises(DataError, match="2 s: in stretches shorter than the 16 s needed"):
-        chirpsmith.search([piece(series, 0, 2) for series in pair])
+        search([piece(series, 0, 2) for series in pair])
 
 
 @pytest.mark.parametrize("offset", [-0.03, 0.0, 0.01, 0.03])
 def test_an_event_on_a_chunk_boundary_is_found_once(offset):  # [17]
     segment = simulated_segment(260, [130 + offset])
-    found = chirpsmith.search(
-        segment.series, settings={"pipeline.conditioning.chunk_seconds": 128}
-    ).triggers
+    found = search(segment.series, settings={"pipeline.conditioning.chunk_seconds": 128}).triggers
     assert np.sum(np.abs(found.time - segment.start - 130) < 0.5) == 1
 
 
@@ -177,9 +178,9 @@ def test_a_frames_channel_is_found_or_asked_for(tmp_path, pair, clean):  # [8]
     one = write.frames(tmp_path / "h.gwf", pair[0], ["LOSC-STRAIN", "PEM-SEISMOMETER"])
     two = write.frames(tmp_path / "l.gwf", pair[1], ["DCS-STRAIN_C01", "DCS-STRAIN_C02"])
     with pytest.raises(DataError, match=r"L1:DCS-STRAIN_C01, L1:DCS-STRAIN_C02.*strain\.channels"):
-        chirpsmith.search([one, two])
+        search([one, two])
     chosen = {"strain.channels": "L1:DCS-STRAIN_C02"}
-    assert_found(chirpsmith.search([one, two], settings=chosen), clean)
+    assert_found(search([one, two], settings=chosen), clean)
 
 
 @pytest.mark.parametrize(("layout", "suffix"), [(write.gwosc, "hdf5"), (write.frames, "gwf")])
@@ -187,7 +188,7 @@ def test_quality_masks_cut_and_flag(tmp_path, pair, layout, suffix):
     off = {"CBC_CAT1": (0, 8), "NO_CBC_HW_INJ": (39, 42), "NO_CW_HW_INJ": (0, 64)}
     layout(tmp_path / f"h.{suffix}", pair[0], off=off)
     layout(tmp_path / f"l.{suffix}", pair[1], off={"CBC_CAT2": (50, 60), "BURST_CAT1": (0, 64)})
-    result = chirpsmith.search(tmp_path, pipeline="spectrogram")
+    result = search(tmp_path, pipeline="spectrogram")
     offsets, flags = result.triggers.time - pair[0].start, result.triggers.extra
     assert (seconds_lost(result, "H1 fails CBC_CAT1"), result.analysed_seconds) == (8, 52)
     assert np.array_equal(flags["hardware_injection"], (offsets >= 39) & (offsets < 42))
@@ -210,7 +211,7 @@ def test_a_file_that_names_no_detector_can_be_told_it(tmp_path, pair, clean):
     file = write.pycbc(tmp_path / "strain.hdf", pair[0])
     with pytest.raises(DataError, match="pass it as H1:"):
         read_strain([file, pair[1]])
-    assert_found(chirpsmith.search([f"H1:{file}", pair[1]]), clean)
+    assert_found(search([f"H1:{file}", pair[1]]), clean)
 
 
 def test_files_that_disagree_are_an_error(pair):
@@ -239,7 +240,7 @@ def test_text_saved_on_windows_reads_the_same(tmp_path, pair):
 def test_an_events_file_is_not_replaced_silently(tmp_path, pair):
     (tmp_path / "e.hdf").write_text("precious")
     with pytest.raises(DataError, match="--force"):
-        chirpsmith.search(pair, out=tmp_path / "e.hdf")
+        search(pair, out=tmp_path / "e.hdf")
     assert (tmp_path / "e.hdf").read_text() == "precious"
 
 
@@ -258,5 +259,5 @@ def test_no_read_is_longer_than_a_chunk():
             return np.random.default_rng([self.seed, part.start]).standard_normal(longest[-1])
 
     series = [Series(name, 10**9, 1024, Watched(i)) for i, name in enumerate(("H1", "L1"))]
-    assert chirpsmith.search(series, pipeline="spectrogram", workers=1).analysed_seconds == 2996
+    assert search(series, pipeline="spectrogram", workers=1).analysed_seconds == 2996
     assert max(longest) <= 2**20

@@ -1,6 +1,7 @@
 """Noise that can be read from any point, and is the same however it is cut."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import attrs
@@ -19,7 +20,22 @@ _WHITE_BLOCK = 16 * RATE
 _DRIFT_PERIODS = (60.0, 1200.0)
 _DRIFT_TONES = 8
 _DRIFT_SPLIT_HZ = (40.0, 80.0)
+_DESIGN = "SimNoisePSDaLIGOZeroDetHighPowerPtr"
 _O3_LIKE = {"H1": "SimNoisePSDaLIGOO3LowT1800545", "L1": "SimNoisePSDaLIGO140MpcT1800545"}
+
+
+@lru_cache(maxsize=8)
+def _lal_psd(model: str) -> Psd:
+    import lal
+    import lalsimulation
+
+    series = lal.CreateREAL8FrequencySeries("", 0, 0, 0.25, lal.DimensionlessUnit, 4 * RATE)
+    if model.endswith("Ptr"):
+        lalsimulation.SimNoisePSD(series, 10, getattr(lalsimulation, model))
+    else:
+        getattr(lalsimulation, model)(series, 10)
+    known = series.data.data > 0
+    return Psd(np.flatnonzero(known) * 0.25, series.data.data[known])
 
 
 def psd_choices(detector: str, dataset: int, folder: Path | None) -> list[Psd]:
@@ -29,16 +45,7 @@ def psd_choices(detector: str, dataset: int, folder: Path | None) -> list[Psd]:
         if not paths:
             raise DataError(f"{folder} must hold PSD files in its folders H1 and L1.")
         return [read_psd(path) for path in paths]
-    import lal
-    import lalsimulation
-
-    series = lal.CreateREAL8FrequencySeries("", 0, 0, 0.25, lal.DimensionlessUnit, 4 * RATE)
-    if dataset == 1:
-        lalsimulation.SimNoisePSD(series, 10, lalsimulation.SimNoisePSDaLIGOZeroDetHighPowerPtr)
-    else:
-        getattr(lalsimulation, _O3_LIKE[detector])(series, 10)
-    known = series.data.data > 0
-    return [Psd(np.flatnonzero(known) * 0.25, series.data.data[known])]
+    return [_lal_psd(_DESIGN if dataset == 1 else _O3_LIKE[detector])]
 
 
 @attrs.frozen(eq=False)

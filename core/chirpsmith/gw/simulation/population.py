@@ -14,7 +14,6 @@ from chirpsmith.gw.strain import Floats
 CHIRP_DISTANCE_MPC = (130.0, 350.0)
 SNR_RANGE = (5.0, 100.0)
 _LOUD_SHARE = 0.15
-_WEIGHTED_SPACING_SECONDS = 20.0  # keeps the time within 2 s of an injection to a fifth
 _LEAST_SPACING_SECONDS = 4.0
 _POOL = 50_000
 
@@ -51,7 +50,12 @@ def challenge_sources(
 
 
 def tilted_sources(
-    rng: np.random.Generator, population: Population, start: int, end: int, psds: Mapping[str, Psd]
+    rng: np.random.Generator,
+    population: Population,
+    start: int,
+    end: int,
+    psds: Mapping[str, Psd],
+    spacing: float = 20.0,
 ) -> Table:
     """Sources at unpredictable times, favouring the masses and orientations seen furthest.
 
@@ -59,7 +63,7 @@ def tilted_sources(
     `at_drawn_snr` completes them.
     """
     room = max(end - start - 2 * EDGE_SECONDS, 0)
-    count = int(room / _WEIGHTED_SPACING_SECONDS)
+    count = int(room / spacing)
     spacers = _LEAST_SPACING_SECONDS * np.arange(count)
     free = np.sort(rng.uniform(0, room - _LEAST_SPACING_SECONDS * count, count))
     masses, orientations = _masses(rng, population, _POOL), _orientations(rng, _POOL)

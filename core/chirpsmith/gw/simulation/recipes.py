@@ -68,7 +68,9 @@ class Recipe:
         rng, kind = self._rng(_SOURCES, 0), population.POPULATIONS[self.settings.dataset]
         weighted = self.settings.injections == "weighted"
         if weighted:
-            drawn = population.tilted_sources(rng, kind, self.start, self.end, self.psds)
+            drawn = population.tilted_sources(
+                rng, kind, self.start, self.end, self.psds, self.settings.spacing
+            )
         else:
             drawn = population.challenge_sources(rng, kind, self.start, self.end)
         projected, snr = signals.project(drawn, self.waveform, self.psds, self.start)

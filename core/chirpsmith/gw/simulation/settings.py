@@ -31,6 +31,11 @@ class SimulationSettings:
         default="challenge",
         metadata=doc("The challenge's population, or importance samples at irregular times."),
     )
+    spacing: float = field(
+        default=20.0,
+        validator=within(5),
+        metadata=doc("Mean seconds between weighted injections. Below 20, pipelines can guess."),
+    )
     glitches_per_minute: float = field(
         default=0.0, validator=within(0, 60), metadata=doc("The glitch rate in each detector.")
     )

@@ -5,15 +5,20 @@ So there is no signal-free twin to subtract, or to tell apart by its power.
 """
 
 import hashlib
+import json
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 import attrs
+import cattrs
 import numpy as np
 
 from chirpsmith.discovery.tasks import Arrays
 from chirpsmith.gw import programs, spans
 from chirpsmith.gw.datasets import Findings, Injections, Truth
+from chirpsmith.gw.programs import ProgramInput
+from chirpsmith.gw.strain import Segment
 from chirpsmith.gw.triggers import Triggers, stitch
 
 
@@ -63,3 +68,29 @@ class StrainSplit:
         segments = sorted({chunk.segment for chunk, _ in done})
         findings = Findings(found, noise if noise_spans else None, spans.seconds(noise_spans))
         return findings, Truth(self.injections, segments, spans.union(searched))
+
+
+def store_chunks(
+    given: ProgramInput,
+    with_background: bool,
+    folder: Path,
+    foreground: Segment,
+    background: Segment,
+) -> None:
+    """Put a segment in the cache, as a program will see it."""
+    stored = []
+    for chunk in foreground.chunks(given.chunking):
+        twins = [chunk.segment, background.crop(chunk.segment.start, chunk.segment.end)]
+        for index, segment in enumerate(twins[: 1 + with_background]):
+            prepared, whole = given.prepare(segment), (foreground.start, foreground.end)
+            name = f"{prepared.start}-{index}.npy"
+            np.save(folder / name, prepared.strain)
+            stored.append(StoredChunk(name, prepared.start, chunk.owned, whole, index == 0))
+    (folder / f"{foreground.start}.json").write_text(json.dumps(cattrs.unstructure(stored)))
+
+
+def stored_chunks(folder: Path) -> list[list[StoredChunk]]:
+    """In order of time, each foreground chunk with its background, if that is kept."""
+    listed = [entry for path in folder.glob("*.json") for entry in json.loads(path.read_text())]
+    chunks = sorted(cattrs.structure(listed, list[StoredChunk]), key=lambda c: (c.start, c.file))
+    return [list(twins) for _, twins in groupby(chunks, key=lambda chunk: chunk.start)]

@@ -45,13 +45,13 @@ class Editor:
 
     def swap(self) -> str | None:
         """Use another operator, or another building block on the same inputs."""
-        nodes = self.formula.nodes()
+        nodes = distinct_nodes(self.formula.roots(), self.grammar.parts)
         sums = [n for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, _OPERATORS)]
         blocks = [node for node, _ in self._values() if self._alternatives(node)]
         if not sums and not blocks:
             return None
         node = self._pick([*sums, *blocks])
-        if isinstance(node, ast.BinOp):
+        if isinstance(node, ast.BinOp) and node not in blocks:
             node.op = self._pick([op for op in _OPERATORS if not isinstance(node.op, op)])()
             return "swapped an operator"
         term = self._pick(self._alternatives(node))
@@ -66,7 +66,7 @@ class Editor:
             return None
         node, terms = self._pick(options)
         term = self._pick(terms)
-        if term == self.grammar.term_of(node) and holes(term).count(term.kind) == 1:
+        if holes(term).count(term.kind) == 1 and self._applies(term):
             return None  # the same step twice is better had by tuning it
         return self._put(node, term, [node], "added")
 
@@ -156,19 +156,24 @@ class Editor:
 
     def _values(self) -> list[tuple[ast.expr, str]]:
         """The expressions of known kind that the result is computed from."""
-        nodes = distinct_nodes([self.formula.result] if self.formula.result else [])
+        nodes = distinct_nodes(
+            [self.formula.result] if self.formula.result else [], self.grammar.parts
+        )
         kinds = [(node, self.grammar.kind_of(node)) for node in nodes]
         return [(node, kind) for node, kind in kinds if kind and isinstance(node, ast.expr)]
 
+    def _applies(self, term: Term) -> bool:
+        return any(self.grammar.term_of(node) == term for node, _ in self._values())
+
     def _inputs(self, node: ast.expr) -> list[ast.expr]:
-        parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        parts = [part for part in self.grammar.parts(node) if isinstance(part, ast.expr)]
         return [part for part in parts if self.grammar.kind_of(part)]
 
     def _wrappers(self, kind: str) -> list[Term]:
         return [term for term in self.grammar.terms(kind) if kind in holes(term)]
 
     def _alternatives(self, node: ast.expr) -> list[Term]:
-        current = self.grammar.term_of(node) if isinstance(node, ast.Call) else None
+        current = self.grammar.term_of(node)
         if current is None:
             return []
         rivals = self.grammar.terms(current.kind)

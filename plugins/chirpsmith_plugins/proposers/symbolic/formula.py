@@ -6,7 +6,7 @@ building block once, in order, and drops whatever is no longer used.
 
 import ast
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self
 
 import attrs
@@ -47,11 +47,13 @@ class Formula:
             values[_assigned_name(statement)] = _substituted(statement.value, values)
         return cls(module, function, body[:start], _substituted(last.value, values))
 
+    def roots(self) -> list[ast.AST]:
+        helpers = [s for s in self.module.body if s is not self.function]
+        return [*helpers, *self.prelude, *([self.result] if self.result else [])]
+
     def nodes(self) -> list[ast.AST]:
         """Every node that an edit may touch, once each."""
-        helpers = [s for s in self.module.body if s is not self.function]
-        roots = [*helpers, *self.prelude, *([self.result] if self.result else [])]
-        return list(distinct_nodes(roots))
+        return list(distinct_nodes(self.roots()))
 
     def replace(self, old: ast.expr, new: ast.expr) -> None:
         """Put `new` wherever `old` is used, other than inside `new` itself."""
@@ -129,13 +131,15 @@ class _Steps:
         return ast.Name(self._names[text], ast.Load())
 
 
-def distinct_nodes(roots: Sequence[ast.AST]) -> Iterator[ast.AST]:
+def distinct_nodes(
+    roots: Sequence[ast.AST], parts: Callable[[ast.AST], Iterable[ast.AST]] = ast.iter_child_nodes
+) -> Iterator[ast.AST]:
     seen, stack = set(), list(roots)
     while stack:
         if id(node := stack.pop()) not in seen:
             seen.add(id(node))
             yield node
-            stack.extend(ast.iter_child_nodes(node))
+            stack.extend(parts(node))
 
 
 def _statement(start: str, value: ast.expr, meaning: str) -> list[str]:

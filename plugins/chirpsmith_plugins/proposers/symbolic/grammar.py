@@ -34,10 +34,25 @@ def _pattern(term: Term) -> ast.expr:
     return statement.value
 
 
+def _same(pattern: ast.AST, node: ast.AST) -> bool:
+    match pattern, node:
+        case ast.Name(), ast.Name():
+            return pattern.id == node.id
+        case ast.Attribute(), ast.Attribute():
+            return pattern.attr == node.attr
+        case ast.Subscript(slice=ast.Constant(ours)), ast.Subscript(slice=ast.Constant(theirs)):
+            return ours == theirs
+    composite = isinstance(pattern, ast.Call | ast.BinOp)  # these were compared part by part
+    return type(pattern) is type(node) and not composite and ast.dump(pattern) == ast.dump(node)
+
+
 @attrs.define
 class Grammar:
     vocabulary: Vocabulary
     _patterns: list[tuple[Term, ast.expr]] = attrs.field(init=False)
+    _matches: dict[ast.AST, tuple[Term | None, list[ast.AST]]] = attrs.field(
+        init=False, factory=dict
+    )
 
     def __attrs_post_init__(self) -> None:
         self._patterns = [(term, _pattern(term)) for term in self.vocabulary.terms]
@@ -58,7 +73,16 @@ class Grammar:
 
     def term_of(self, node: ast.AST) -> Term | None:
         """The term that `node` is an instance of, whatever its constants have become."""
-        return next((term for term, pattern in self._patterns if self._fits(node, pattern)), None)
+        return self._match(node)[0]
+
+    def parts(self, node: ast.AST) -> list[ast.AST]:
+        """What fills a term's holes; of any other node, its children."""
+        term, fillers = self._match(node)
+        return fillers if term else list(ast.iter_child_nodes(node))
+
+    def forget(self) -> None:
+        """Call after nodes have been edited in place."""
+        self._matches.clear()
 
     def meaning(self, node: ast.AST) -> str:
         return term.meaning if (term := self.term_of(node)) else ""
@@ -66,29 +90,37 @@ class Grammar:
     def kind_of(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Name):
             return self.vocabulary.arguments.get(node.id)
+        if term := self.term_of(node):
+            return term.kind
         if isinstance(node, ast.BinOp):
             return self.kind_of(node.left) or self.kind_of(node.right)
-        if isinstance(node, ast.UnaryOp):
-            return self.kind_of(node.operand)
-        return term.kind if (term := self.term_of(node)) else None
+        return self.kind_of(node.operand) if isinstance(node, ast.UnaryOp) else None
 
-    def _fits(self, node: ast.AST, pattern: ast.AST) -> bool:
+    def _match(self, node: ast.AST) -> tuple[Term | None, list[ast.AST]]:
+        if node not in self._matches:
+            self._matches[node] = None, []
+            for term, pattern in self._patterns:
+                fillers: list[ast.AST] = []
+                if type(pattern) is type(node) and self._fits(node, pattern, fillers):
+                    self._matches[node] = term, fillers
+                    break
+        return self._matches[node]
+
+    def _fits(self, node: ast.AST, pattern: ast.AST, fillers: list[ast.AST]) -> bool:
         match pattern, node:
             case ast.Name(id=name), _ if name.startswith(_MARK):
+                fillers.append(node)
                 return self.kind_of(node) == name.removeprefix(_MARK)
             case ast.Constant(), ast.Constant():
                 return True
-            case ast.Call(), ast.Call():
-                return ast.dump(pattern.func) == ast.dump(node.func) and all(
-                    map(self._fits, node.args, pattern.args)
-                )
-            case ast.BinOp(left=ast.Constant(), op=ast.Mult()), _:  # a scale may have been dropped
-                return self._fits(node, pattern.right)
-            case ast.BinOp(), ast.BinOp():
-                same = type(pattern.op) is type(node.op)
-                return (
-                    same
-                    and self._fits(node.right, pattern.right)
-                    and self._fits(node.left, pattern.left)
-                )
-        return type(pattern) is type(node) and ast.dump(pattern) == ast.dump(node)
+            case ast.Call(), ast.Call() if _same(pattern.func, node.func):
+                pairs = list(zip(node.args, pattern.args, strict=False))
+            case ast.BinOp(), ast.BinOp() if type(pattern.op) is type(node.op):
+                pairs = [(node.left, pattern.left), (node.right, pattern.right)]
+            case ast.UnaryOp(), ast.UnaryOp() if type(pattern.op) is type(node.op):
+                pairs = [(node.operand, pattern.operand)]
+            case ast.List(), ast.List() if len(pattern.elts) == len(node.elts):
+                pairs = list(zip(node.elts, pattern.elts, strict=True))
+            case _:
+                return _same(pattern, node)
+        return all(self._fits(part, shape, fillers) for part, shape in pairs)

@@ -69,7 +69,9 @@ def _edit(editor: Editor, intent: Intent, donors: list[str], bench: Workbench) -
     extra = {Intent.TUNE: 0, Intent.CREATE: 2}.get(intent, int(rng.random() < 0.4))
     for _ in range(extra + (not any(changes))):
         choice = rng.choice(len(_MUTATIONS), p=list(_MUTATIONS.values()))
+        editor.grammar.forget()
         changes.append(list(_MUTATIONS)[choice](editor))
+    editor.grammar.forget()
     return [change for change in changes if change]
 
 

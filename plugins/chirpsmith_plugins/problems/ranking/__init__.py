@@ -1,0 +1,1 @@
+"""Discover the statistic that ranks a matched-filter search's coincidences."""

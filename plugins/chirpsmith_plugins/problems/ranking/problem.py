@@ -1,0 +1,141 @@
+"""The `ranking` problem."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from attrs import field, frozen
+
+from chirpsmith import config, registry
+from chirpsmith.config import doc
+from chirpsmith.discovery.settings import DataSettings
+from chirpsmith.discovery.tasks import Task
+from chirpsmith.errors import SettingsError
+from chirpsmith.files import code_key
+from chirpsmith.gw import programs, rankers
+from chirpsmith.gw.coincidences import Features
+from chirpsmith.gw.simulation.settings import SimulationSettings
+from chirpsmith.gw.strain import Floats
+from chirpsmith.protocols import FeatureSource, FitnessMetric, Split
+from chirpsmith_plugins.problems.ranking import tables, vocabulary
+from chirpsmith_plugins.problems.ranking.splits import FeatureSplit
+from chirpsmith_plugins.problems.strain_source import StrainProblem, share_out
+
+SIZES = {"quick": (11.25, 0.9), "thorough": (27.5, 0.97)}
+"""Hours of data, and the bank's minimal match."""
+SEGMENT_SECONDS = 1500
+_SPACING_SECONDS = 12.0
+SLIDES = 500
+_DEFINING_SETTINGS = ("drift_correction", "conditioning")
+
+_BASELINES = {
+    "network-snr": vocabulary.NETWORK_SNR,
+    "newsnr": vocabulary.NEWSNR,
+    "newsnr+prior": vocabulary.NEWSNR_PRIOR,
+}
+
+_DESCRIPTION = """\
+You are an expert in gravitational-wave data analysis. A matched-filter search for merging black \
+holes (7 to 50 solar masses each) has found coincident triggers in the two LIGO detectors, H1 and \
+L1. We are searching for a short, readable statistic that ranks real signals above noise. The \
+noise drifts, and holds glitches (blips, tomtes, scattered light, whistles), which are loud in one \
+detector and pair up by chance with quiet noise in the other.
+
+Fitness is the distance out to which signals are found at 4 to 1000 false alarms a month, with \
+light and heavy sources counting alike; higher is better. A statistic that loses loud signals \
+which the starting one finds is rejected."""
+
+_KNOWLEDGE = """\
+The best statistic is the log of the odds of a signal against noise, so independent pieces of \
+evidence add as logarithms. Noise is Gaussian plus a heavy tail of glitches, which mostly resemble \
+short, heavy templates. Smooth penalties usually beat hard cuts."""
+
+
+@frozen(slots=False)
+class RankingProblem(StrainProblem):
+    """Find `rank(f)`, which orders a search's coincident triggers. The data is filtered once."""
+
+    pipeline: dict[str, Any] = field(
+        factory=dict, metadata=doc("The name and settings of the search that gives the features.")
+    )
+    knowledge: str = field(
+        default=_KNOWLEDGE, metadata=doc("The outside knowledge offered to the model.")
+    )
+
+    def task(self) -> Task:
+        name, search = self._search("quick")
+        listed = "\n".join(f"- {feature}: {text}" for feature, text in search.features.items())
+        interface = (
+            "Write `rank(f)`. `f` is a dict of equally long float32 arrays, with one row for each "
+            "template of each coincidence. Return one finite number a row, higher for a likelier "
+            "signal; an event is ranked by its best row. A row's answer may depend on that row "
+            f"alone. You may import NumPy {version('numpy')} and SciPy {version('scipy')}. "
+            f"The features:\n{listed}"
+        )
+        return Task(
+            functions=rankers.FUNCTIONS,
+            description=_DESCRIPTION,
+            interface=interface,
+            seed=vocabulary.NEWSNR,
+            driver=rankers.DRIVER,
+            metric="sensitivity",
+            evaluations=400,
+            preload=("scipy.special",),
+            baselines={**_BASELINES, name: search.statistic_source},
+            knowledge=self.knowledge,
+            vocabulary=vocabulary.VOCABULARY,
+        )
+
+    def splits(
+        self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
+    ) -> Mapping[str, Split]:
+        if getattr(metric, "needs_challenge_data", False):
+            raise SettingsError(
+                "This metric refuses weighted data, which ranking cannot do without."
+            )
+        name, search = self._search(data.size)
+        usual = SimulationSettings(
+            hours=SIZES[data.size][0],
+            injections="weighted",
+            spacing=_SPACING_SECONDS,
+            segment_seconds=SEGMENT_SECONDS,
+        )
+        code = code_key([Path(inspect.getfile(type(search))).parent, tables.__file__])
+        key = [name, config.unstructure(search, free=False), code]
+        store = partial(tables.store_features, search)
+        folder, injections = self.source(data, usual).prepared("ranking", key, store, workers)
+        shares = share_out(sorted(folder.glob("chunk-*.npz")), (1, 1, 1))
+        known = [_trusted(source) for source in self.task().baselines.values()]
+        # Finalists and baselines meet the whole background; only the search needs it thinned.
+        return {
+            split: FeatureSplit(files, injections, known if split == "train" else ())
+            for split, files in shares.items()
+        }
+
+    def export(self, source: str, provenance: Mapping[str, Any]) -> str:
+        name, search = self._search("thorough")
+        settings = config.unstructure(search)
+        # The statistic rests on what the features mean, which a user's own bank does not change.
+        kept = {key: settings[key] for key in _DEFINING_SETTINGS if key in settings}
+        facts = {"population": settings.get("population", ""), "pipeline": {"name": name, **kept}}
+        return programs.with_header(source, {**provenance, **facts})
+
+    def _search(self, size: str) -> tuple[str, Any]:
+        section = dict(self.pipeline)
+        if section.get("name", "matched-filter") == "matched-filter":
+            usual = {"population": "mlgwsc1", "minimal_match": SIZES[size][1], "slides": SLIDES}
+            section = usual | section
+        name, search = registry.choose("pipeline", section, "matched-filter")
+        if not isinstance(search, FeatureSource):
+            raise SettingsError(f"The {name} pipeline offers no features to rank.")
+        return name, search
+
+
+def _trusted(source: str) -> Callable[[Features], Floats]:
+    """A baseline's function. Baselines are the plugins' own code, so they need no sandbox."""
+    namespace: dict[str, Any] = {}
+    exec(source, namespace)
+    return namespace["rank"]

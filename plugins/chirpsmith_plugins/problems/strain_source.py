@@ -1,0 +1,149 @@
+"""Where the gravitational-wave problems get strain with known signals, and how they split it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+from attrs import field, frozen
+
+import chirpsmith.gw
+from chirpsmith import config, hooks
+from chirpsmith.config import doc, within
+from chirpsmith.discovery.settings import DataSettings
+from chirpsmith.errors import DataError
+from chirpsmith.files import cached, code_key, file_key
+from chirpsmith.gw.datasets import DataSet, Injections
+from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
+from chirpsmith.gw.simulation.settings import SimulationSettings
+from chirpsmith.gw.sources import Table
+from chirpsmith.gw.strain import Segment
+from chirpsmith.parallel import parallel_map
+
+T = TypeVar("T")
+
+SPLITS = ("train", "validation", "test")
+_FEWEST_CHUNKS = 8
+
+Twins = tuple[Segment, Segment]
+"""The same stretch with its injections, and without."""
+Maker = Callable[[], tuple[list[Twins], Table]]
+
+
+@frozen
+class StrainSource:
+    key: Any
+    """Names the data in the cache."""
+    makers: Callable[[], Sequence[Maker]]
+
+    def prepared(
+        self, name: str, key: Any, store: Callable[[Path, Segment, Segment], None], workers: int
+    ) -> tuple[Path, Injections]:
+        """The cache folder in which `store` has put what it makes of each segment's twins."""
+
+        def build(folder: Path) -> None:
+            work = partial(_store_all, store, folder)
+            tables = list(
+                filter(None, parallel_map(work, self.makers(), workers, "Preparing data"))
+            )
+            table: Any = {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}
+            np.savez(folder / "injections.npz", **table)
+
+        code = code_key([Path(chirpsmith.gw.__file__).parent, __file__])
+        folder = cached(f"{name}-data", [self.key, key, code], build)
+        with np.load(folder / "injections.npz") as table:
+            return folder, Injections(dict(table))
+
+
+@frozen(slots=False)
+class StrainProblem:
+    """The settings for simulated noise."""
+
+    hours: float | None = field(
+        default=None,
+        validator=within(0.3, 1000),
+        metadata=doc("Simulated data over all three splits, in place of what data.size gives."),
+    )
+    glitches_per_minute: float = field(
+        default=1.0, validator=within(0, 60), metadata=doc("In each simulated detector.")
+    )
+    drift: float = field(
+        default=0.03, validator=within(0, 0.5), metadata=doc("Of the simulated noise's amplitude.")
+    )
+    psds: Path | None = field(
+        default=None, metadata=doc("Measured PSDs for the simulated noise.", free=True)
+    )
+
+    def source(self, data: DataSettings, usual: SimulationSettings) -> StrainSource:
+        """The user's data set or simulated noise, with injections of the kind in `usual`."""
+        usual = attrs.evolve(usual, seed=data.seed)
+        if data.folder is None:
+            simulation = attrs.evolve(
+                usual,
+                hours=self.hours or usual.hours,
+                psds=self.psds,
+                glitches_per_minute=self.glitches_per_minute,
+                drift=self.drift,
+            )
+            hooks.notice(f"The data is {simulation.hours:g} hours of simulated noise.")
+            return _simulated(simulation)
+        given = DataSet(data.folder)
+        if given.injections().weighted == (usual.injections == "weighted"):
+            return StrainSource(file_key(DataSet.files(given.folder)), partial(_readers, given))
+        if usual.injections == "challenge":
+            raise DataError(f"This metric refuses the weighted injections of {data.folder}.")
+        hooks.notice(
+            f"The injections of {data.folder} are too regular and too faint to search on, so its "
+            "background is given weighted ones."
+        )
+        noise = (str(data.folder / "background.hdf"),)
+        return _simulated(attrs.evolve(usual, hours=None, dataset=4, noise=noise))
+
+
+def share_out(chunks: Sequence[T], shares: Sequence[float]) -> dict[str, Sequence[T]]:
+    """Three successive stretches of `chunks`, in proportion to `shares`."""
+    if len(chunks) < _FEWEST_CHUNKS:
+        raise DataError(
+            f"Discovery needs {_FEWEST_CHUNKS} chunks of data to split, about an hour; "
+            f"there are {len(chunks)}."
+        )
+    cuts = np.rint(np.cumsum([0, *shares]) / sum(shares) * len(chunks)).astype(int)
+    return {name: chunks[cuts[i] : cuts[i + 1]] for i, name in enumerate(SPLITS)}
+
+
+def _simulated(settings: SimulationSettings) -> StrainSource:
+    def makers() -> list[Maker]:
+        plan = recipes(settings, choose_waveform({}, settings.dataset))
+        return [partial(_make, recipe) for recipe in plan]
+
+    files = [
+        *map(Path, settings.noise),
+        *sorted(settings.psds.glob("*/*") if settings.psds else []),
+    ]
+    return StrainSource([config.unstructure(settings), file_key(files)], makers)
+
+
+def _make(recipe: Recipe) -> tuple[list[Twins], Table]:
+    made = recipe.make()
+    return [(made.foreground, made.background)], made.injections
+
+
+def _readers(data: DataSet) -> list[Maker]:
+    with_signals, without = (data.strain(which).segments for which in ("foreground", "background"))
+    if [(s.start, s.end) for s in with_signals] != [(s.start, s.end) for s in without]:
+        raise DataError(f"The foreground and background of {data.folder} cover different times.")
+    strain = [partial(_given, [twins], {}) for twins in zip(with_signals, without, strict=True)]
+    return [*strain, partial(_given, [], data.injections().table)]
+
+
+def _given(twins: list[Twins], injections: Table) -> tuple[list[Twins], Table]:
+    return twins, injections
+
+
+def _store_all(store: Callable[[Path, Segment, Segment], None], folder: Path, make: Maker) -> Table:
+    twins, injections = make()
+    for foreground, background in twins:
+        store(folder, foreground, background)
+    return injections
