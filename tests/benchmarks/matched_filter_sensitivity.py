@@ -33,6 +33,8 @@ from chirpsmith.gw.triggers import Triggers
 from chirpsmith.parallel import parallel_map
 
 RATES = [1, 10, 100, 1000]
+MONTHS_REACH = 0.990
+"""The challenge scales by its furthest injection: in a month, this share of the limit."""
 
 
 def with_real_glitches(recipe, file):
@@ -71,7 +73,7 @@ def challenge_weights(table):
     nearest, furthest = CHIRP_DISTANCE_MPC
     inside = (table["chirp_distance"] >= nearest) & (table["chirp_distance"] <= furthest)
     # The challenge counts the whole sphere, though it injects only into this shell.
-    sphere = furthest**3 / (furthest**3 - nearest**3)
+    sphere = (MONTHS_REACH * furthest) ** 3 / (furthest**3 - nearest**3)
     physical = (table["distance"] / table["chirp_distance"]) ** 3
     return table | {"volume_weight": table["volume_weight"] * physical * inside * sphere}
 
