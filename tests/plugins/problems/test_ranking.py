@@ -133,10 +133,17 @@ def test_the_splits_have_their_own_noise_and_many_glitches(evaluator):
     findings, truth = ranked(evaluator.splits["test"], evaluator.task.baselines["matched-filter"])
     lowest_rate = far_range(findings.background_seconds)[0]
     (threshold,) = Contest.of(findings, truth).outcome(np.array([lowest_rate])).thresholds
-    times = evaluator.splits["test"].table.filtered.noise.times[
-        findings.background.stat >= threshold
-    ]
-    assert len(np.unique(times.round())) >= 10
+    loud = findings.background[findings.background.stat >= threshold]
+    assert len(np.unique(np.round([loud.time, loud.extra["second_time"]]))) >= 10
+
+
+def test_an_event_has_the_time_of_its_best_row(evaluator):
+    split = evaluator.splits["test"]
+    signals, snr = split.table.filtered.signals, split.table.features["snr_h1"]
+    found, _ = ranked(split, program("f['snr_h1']"))
+    rows = [a + snr[a : a + n].argmax() for a, n in zip(signals.starts, signals.sizes, strict=True)]
+    assert np.array_equal(found.foreground.time, signals.times[rows, 0])
+    assert (found.foreground.time - signals.times[signals.starts, 0]).max() > 0.3
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from chirpsmith_plugins.problems.ranking import tables, vocabulary
 from chirpsmith_plugins.problems.ranking.splits import FeatureSplit
 from chirpsmith_plugins.problems.strain_source import StrainProblem, share_out
 
-SIZES = {"quick": (11.25, 0.9), "thorough": (27.5, 0.97)}
+SIZES = {"quick": (11.25, 0.9), "thorough": (33.75, 0.97)}
 """Hours of data, and the bank's minimal match."""
 SEGMENT_SECONDS = 1500
 _SPACING_SECONDS = 12.0

@@ -80,9 +80,10 @@ class FeatureSplit:
             )
         events, traits, first = {}, {}, 0
         for side, group in (("foreground", filtered.signals), ("background", filtered.noise)):
-            rows = first + best_rows(stat[first : first + group.sizes.sum()], group.starts)
-            var = np.full(len(rows), VAR_SECONDS)
-            events[side] = Triggers(group.times[:, 0], stat[rows], var, {"weight": group.weights})
+            best = best_rows(stat[first : first + group.sizes.sum()], group.starts)
+            rows, var = first + best, np.full(len(best), VAR_SECONDS)
+            extra = {"weight": group.weights, "second_time": group.times[best, 1]}
+            events[side] = Triggers(group.times[best, 0], stat[rows], var, extra)
             traits[side] = _traits(table.features, rows) if self.thin_by else {}
             first += group.sizes.sum()
         findings = Findings(

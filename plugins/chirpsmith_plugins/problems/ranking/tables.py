@@ -24,7 +24,7 @@ class Events:
     features: Features
     sizes: NDArray[np.intp]
     times: Floats
-    """Shaped (events, 2): in the first and second detector."""
+    """Shaped (rows, 2): in the first and second detector."""
     weights: Floats
 
     @classmethod
@@ -33,7 +33,7 @@ class Events:
         return cls(
             {name: column[rows] for name, column in found.features.items()},
             np.diff(starts, append=rows.sum()),
-            np.stack([found.time[rows][starts], found.second_time[rows][starts]], axis=1),
+            np.stack([found.time[rows], found.second_time[rows]], axis=1),
             np.ones(len(starts)),
         )
 
@@ -60,7 +60,7 @@ class Events:
         kept = rng.random(len(chance)) < chance
         rows = np.repeat(kept, self.sizes)
         features = {name: column[rows] for name, column in self.features.items()}
-        return Events(features, self.sizes[kept], self.times[kept], 1 / chance[kept])
+        return Events(features, self.sizes[kept], self.times[rows], 1 / chance[kept])
 
     def arrays(self, prefix: str) -> dict[str, Any]:
         own = {"_sizes": self.sizes, "_times": self.times, **self.features}
