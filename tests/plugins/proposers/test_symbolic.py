@@ -74,3 +74,17 @@ def test_generations_of_edits_stay_short_readable_programs_that_run(given):
         line.append(source)
         ran += 1
     assert ran > 100
+
+
+def test_ranking_programs_keep_one_short_step_to_a_line():
+    task = chirpsmith.load("problem", "ranking").task()
+    line = [task.seed] * 2
+    for seed in range(200):
+        line.append(child(task, list(Intent)[seed % 4], line[-1], line[len(line) // 2], seed=seed))
+        assert max(map(len, line[-1].splitlines())) <= 110
+
+
+def test_operators_outside_the_vocabulary_are_swapped():
+    source = "def fit(x):\n    return x - 2\n"
+    children = {child(TOY, Intent.MUTATE, source, seed=seed) for seed in range(60)}
+    assert any("x / 2" in each or "x * 2" in each or "x + 2" in each for each in children)

@@ -47,11 +47,13 @@ class Editor:
         """Use another operator, or another building block on the same inputs."""
         nodes = distinct_nodes(self.formula.roots(), self.grammar.parts)
         sums = [n for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, _OPERATORS)]
+        # A building block with another operator would no longer mean what its comment says.
+        sums = [node for node in sums if not self.grammar.term_of(node)]
         blocks = [node for node, _ in self._values() if self._alternatives(node)]
         if not sums and not blocks:
             return None
         node = self._pick([*sums, *blocks])
-        if isinstance(node, ast.BinOp) and node not in blocks:
+        if isinstance(node, ast.BinOp) and node in sums:
             node.op = self._pick([op for op in _OPERATORS if not isinstance(node.op, op)])()
             return "swapped an operator"
         term = self._pick(self._alternatives(node))
