@@ -28,7 +28,7 @@ from chirpsmith.discovery.records import (
 )
 from chirpsmith.discovery.sandbox import Sandbox
 from chirpsmith.discovery.settings import DataSettings, EngineSettings
-from chirpsmith.discovery.tasks import Task
+from chirpsmith.discovery.tasks import SPLITS, Task
 from chirpsmith.errors import ChirpsmithError
 from chirpsmith.gw.detectors import sidereal_angle
 from chirpsmith.gw.simulation.noise import GaussianNoise, psd_choices
@@ -206,7 +206,7 @@ def check_problem(problem: protocols.Problem, data: DataSettings | None = None) 
     task = problem.task()
     metric = registry.load("metric", task.metric)
     splits = problem.splits(data or DataSettings(), metric, 1)
-    _require(set(splits) == {"train", "validation", "test"}, "there are three splits")
+    _require(set(splits) == set(SPLITS), "there are three splits")
     _require(len({split.identity for split in splits.values()}) == 3, "the splits differ")
     with Sandbox(task.driver, task.preload) as sandbox, ThreadPoolExecutor(2) as executor:
         evaluator = Evaluator(task, splits, metric, sandbox, executor, EngineSettings())

@@ -62,7 +62,7 @@ def discover(
 
 def _print(summary: "Summary") -> None:
     from chirpsmith.cli.display import print_table, say, with_error
-    from chirpsmith.discovery.finals import SPLITS
+    from chirpsmith.discovery.tasks import SPLITS
 
     facts = summary.as_json()
     models = f" ({', '.join(facts['models'])})" if facts["models"] else " (no language model)"

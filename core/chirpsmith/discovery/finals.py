@@ -8,9 +8,8 @@ from chirpsmith import hooks
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.records import Result, Score
 from chirpsmith.discovery.store import Store
+from chirpsmith.discovery.tasks import SPLITS
 from chirpsmith.errors import ProgramError
-
-SPLITS = ("train", "validation", "test")
 
 
 @attrs.frozen

@@ -7,8 +7,9 @@ from typing import Any
 
 import attrs
 
-from chirpsmith.discovery.finals import SPLITS, Scorecard
+from chirpsmith.discovery.finals import Scorecard
 from chirpsmith.discovery.records import Result, Status
+from chirpsmith.discovery.tasks import SPLITS
 
 SUMMARY_VERSION = 1
 

@@ -6,6 +6,8 @@ from typing import Any
 import attrs
 from numpy.typing import NDArray
 
+SPLITS = ("train", "validation", "test")
+
 Arrays = Mapping[str, NDArray[Any]]
 """Named numeric arrays: all that crosses the sandbox's wall."""
 

@@ -13,6 +13,7 @@ import chirpsmith.gw
 from chirpsmith import config, hooks
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.settings import DataSettings
+from chirpsmith.discovery.tasks import SPLITS
 from chirpsmith.errors import DataError
 from chirpsmith.files import cached, code_key, file_key
 from chirpsmith.gw.datasets import DataSet, Injections
@@ -24,7 +25,6 @@ from chirpsmith.parallel import parallel_map
 
 T = TypeVar("T")
 
-SPLITS = ("train", "validation", "test")
 _FEWEST_CHUNKS = 8
 
 Twins = tuple[Segment, Segment]

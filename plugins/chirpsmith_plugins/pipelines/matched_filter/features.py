@@ -67,7 +67,7 @@ def describe(
         "horizon": filtering.sigmas.T[rows] / 8 / drifts,
     }
     mass1, mass2, spin1, spin2 = (filtering.bank.templates[n][rows] for n in COLUMNS)
-    priors = filtering.log_priors()[rows]
+    priors = filtering.log_priors[rows]
     odds = np.sum(by_detector["snr"] ** 2, axis=1) / 2 + priors + pairs.consistency
     table = {
         **{

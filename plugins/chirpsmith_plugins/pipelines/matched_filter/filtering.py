@@ -1,5 +1,6 @@
 """A bank set against one chunk: each template's length, loudness and prior in this noise."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import attrs
@@ -62,6 +63,7 @@ class Filtering:
             bank, effort, strain, inverse_asd, first_nodes, durations, overlaps, np.sqrt(power)
         )
 
+    @cached_property
     def log_priors(self) -> Floats:
         """The logarithm of each template's share of the signals that can be seen."""
         rates = self.bank.templates["weight"] * np.hypot(*self.sigmas) ** 3

@@ -33,7 +33,7 @@ class Anchors:
 
 def find_anchors(filtering: Filtering, stage: Stage, trigger_snr: float) -> list[Anchors]:
     """For each detector. A rarer template needs a louder trigger than `trigger_snr`."""
-    priors = filtering.log_priors()
+    priors = filtering.log_priors
     thresholds = trigger_snr**2 - filtering.effort.threshold_relief - _PRIOR_SLOPE * priors
     found: list[list[Floats]] = [[np.empty((3, 0))], [np.empty((3, 0))]]
     for overlap in np.unique(filtering.overlaps):

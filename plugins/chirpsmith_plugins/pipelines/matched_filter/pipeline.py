@@ -63,7 +63,7 @@ class MatchedFilter(BankSettings):
     def chunking(self) -> Chunking:
         usual = self.conditioning.chunking
         # Below 28 Hz even the longest template has next to nothing to add.
-        longest = chirp_time(self.sources().masses[0] * 2**-0.2, 28.0)
+        longest = chirp_time(self.sources().lightest_chirp_mass, 28.0)
         context = int(np.clip(np.ceil(longest), usual.context, OVERLAPS[-1]))
         return Chunking(usual.longest, usual.shortest, usual.margin, context)
 
@@ -85,7 +85,7 @@ class MatchedFilter(BankSettings):
         filtering = self.filtering(whitened, drift)
         seconds = whitened.strain.shape[1] // RATE
         shifts = _shifts(seconds, 0 if noise else self.slides)
-        ratio = np.log(filtering.sigmas[1] / filtering.sigmas[0]) @ np.exp(filtering.log_priors())
+        ratio = np.log(filtering.sigmas[1] / filtering.sigmas[0]) @ np.exp(filtering.log_priors)
         density = sky.signal_density(whitened.detectors, round(float(ratio), 1))
         anchors = find_anchors(filtering, self._stage(), self.trigger_snr)
         pairs = find_pairs(filtering, anchors, shifts, density)

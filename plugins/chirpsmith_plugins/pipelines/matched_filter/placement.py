@@ -42,7 +42,7 @@ class Matcher:
     _places: Singles = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
-        lightest = self.population.masses[0] * 2**-0.2
+        lightest = self.population.lightest_chirp_mass
         self._nodes = node_frequencies(lightest, self.waveform.domain.f_lower)
         self._seconds = 1 if lightest > 4 else 4
         self._places = np.empty((_DIMENSIONS, MAX_TEMPLATES), np.float32)

@@ -15,6 +15,10 @@ class Population:
     max_spin: float
     slopes: tuple[float, float]
 
+    @property
+    def lightest_chirp_mass(self) -> float:
+        return self.masses[0] * 2**-0.2
+
     def draw(self, rng: np.random.Generator, count: int) -> Table:
         """Sources log-uniform in mass, which spreads them more evenly over a bank."""
         low, high = self.masses

@@ -44,7 +44,7 @@ def find_pairs(
     filtering: Filtering, anchors: list[Anchors], shifts: NDArray[np.int64], density: Singles
 ) -> Pairs:
     """In order of slide and time, with each template once in each cluster."""
-    priors = filtering.log_priors()
+    priors = filtering.log_priors
     seconds = filtering.strain.shape[1] // RATE
     series = np.zeros((2, seconds * SERIES_RATE + 2 * PAD), np.complex64)
     whole, two = np.empty(0, np.int64), np.empty((0, 2))

@@ -84,14 +84,15 @@ class FeatureSplit:
             rows, var = first + best, np.full(len(best), VAR_SECONDS)
             extra = {"weight": group.weights, "second_time": group.times[best, 1]}
             events[side] = Triggers(group.times[best, 0], stat[rows], var, extra)
-            traits[side] = _traits(table.features, rows) if self.thin_by else {}
+            if self.thin_by:  # only the training split gives feedback
+                traits[side] = _traits(table.features, rows)
             first += group.sizes.sum()
         findings = Findings(
             events["foreground"],
             events["background"],
             filtered.background_seconds,
             thinned=True,
-            traits=traits if self.thin_by else {},
+            traits=traits,
         )
         return findings, Truth(self.injections, filtered.segments, filtered.searched)
 
