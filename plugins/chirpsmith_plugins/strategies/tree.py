@@ -24,6 +24,20 @@ class Node:
         assert self.result is not None
         return self.result
 
+    @property
+    def number(self) -> int | None:
+        return self.result.number if self.result else None
+
+    def subtree(self) -> list["Node"]:
+        nodes = [self]
+        for node in nodes:
+            nodes.extend(node.children)
+        return nodes
+
+    def line(self) -> list["Node"]:
+        """It and its ancestors, up to a child of the root."""
+        return [self, *self.ancestors()][:-1]
+
     def ancestors(self) -> Iterator["Node"]:
         """From its parent up to the root."""
         node = self.parent
@@ -53,11 +67,16 @@ class Tree:
             ancestor.value = max(child.value for child in ancestor.children)
             ancestor.visits += 1
 
+    def parent_of(self, result: Result) -> Node:
+        number = result.request.tree_parent if result.request else None
+        return self.root if number is None else self.nodes[number]
+
     def in_top(self, fitness: float) -> bool:
         return any(same_fitness(node.program.fitness, fitness) for node in self.top)
 
-    def select(self, node: Node, exploration: float) -> Node:
-        """The child of highest UCT; of equals, the oldest."""
+    def select(self, node: Node, exploration: float, progress: float = 0.0) -> Node:
+        """The child of highest UCT; of equals, the oldest. Exploration decays with `progress`."""
+        exploration *= max(0.0, 1 - progress)
         spread = self.top[0].program.fitness - self.lowest + 1e-10
 
         def uct(child: Node) -> float:
@@ -73,6 +92,12 @@ def same_fitness(first: float, second: float) -> bool:
 
 def best_first(nodes: Sequence[Node]) -> list[Node]:
     return sorted(nodes, key=lambda node: -node.program.fitness)
+
+
+def distinct_weakest_first(nodes: Sequence[Node]) -> list[Node]:
+    """The first node of each description. With no model, each program counts as its own."""
+    distinct = {n.program.notes.get("description") or n.program.number: n for n in nodes[::-1]}
+    return best_first(list(distinct.values()))[::-1]
 
 
 def draw_by_rank(

@@ -3,25 +3,13 @@ import math
 import numpy as np
 import pytest
 
-import chirpsmith
-from chirpsmith import testing
-from chirpsmith.discovery.conversation import Reply
-from chirpsmith.discovery.records import Result, Score, Status, Workbench
+from chirpsmith.discovery.records import Result, Score, Status
 from chirpsmith_plugins.strategies.tree import Tree, draw_by_rank
-from tests.support.toy import SEED, Curve
+from tests.support.scripted import last_calls, numbers, of, scripted
 
 
 def search(fitness=float, requests=60, **settings):
-    strategy = chirpsmith.load("strategy", "evo-mcts", **settings)
-    return strategy, testing.play(strategy, fitness, requests)[1:]
-
-
-def of(history, operator):
-    return [result for result in history if result.request.operator == operator]
-
-
-def numbers(result):
-    return [parent.number for parent in result.request.parents]
+    return scripted("evo-mcts", fitness, requests, **settings)
 
 
 def tree_of(*children):
@@ -31,18 +19,6 @@ def tree_of(*children):
         result = Result(number, Status.SCORED, score=Score(fitness, 0))
         tree.add(result, tree.root if parent is None else tree.nodes[parent])
     return tree
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"reflection": False, "path_is_children": True, "favour_weak_siblings": True},
-        {"operators": "PWC1"},
-    ],
-)
-def test_the_contract(settings):
-    testing.check_strategy(chirpsmith.load("strategy", "evo-mcts", **settings))
 
 
 def test_the_schedule_of_operators():
@@ -120,18 +96,7 @@ def test_rank_weights():
 
 
 def prompts(**settings):
-    """By operator, the (role, step, text) of each model call of its last request."""
-    proposer, calls = chirpsmith.load("proposer", "llm"), {}
-    for result in search(**settings)[1]:
-        made = calls[result.request.operator] = []
-
-        def ask(role, step, messages, made=made):
-            made.append((role, step, messages[1].text))
-            return Reply(f"```python\n{SEED}```" if step == "program" else f"<{step}>")
-
-        bench = Workbench(Curve().task(), np.random.default_rng(0), ask)
-        proposer.review(result.request, proposer.propose(result.request, bench), bench)
-    return calls
+    return last_calls(search(**settings)[1])
 
 
 def test_the_calls_of_each_operator():

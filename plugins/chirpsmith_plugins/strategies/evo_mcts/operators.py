@@ -8,7 +8,13 @@ import numpy as np
 
 from chirpsmith.discovery.records import Intent, Step
 from chirpsmith_plugins.strategies.evo_mcts import prompts
-from chirpsmith_plugins.strategies.tree import Node, Tree, best_first, draw_by_rank, same_fitness
+from chirpsmith_plugins.strategies.tree import (
+    Node,
+    Tree,
+    distinct_weakest_first,
+    draw_by_rank,
+    same_fitness,
+)
 
 
 @attrs.frozen
@@ -50,14 +56,12 @@ class Expansion:
         return Draw([self.node, *draw_by_rank(self.rng, pool, self.partners, replace=True)])
 
     def path(self) -> Draw | None:
-        line = [self.node, *self.node.ancestors()][:-1]
+        line = self.node.line()
         if self.path_is_children and self.node.children:
             line = self.node.children
-        # With no model there are no descriptions, and each program counts as its own.
-        distinct = {n.program.notes.get("description") or n.program.number: n for n in line[::-1]}
-        if len(distinct) < 2:
+        weakest_first = distinct_weakest_first(line)
+        if len(weakest_first) < 2:
             return None
-        weakest_first = best_first(list(distinct.values()))[::-1]
         others = [node for node in weakest_first if node is not self.node]
         return Draw([self.node, *others], {"path": [(n.program, n.depth) for n in weakest_first]})
 

@@ -1,23 +1,10 @@
 """What Evo-MCTS asks of the reflector and the generator, as steps for the `llm` proposer."""
 
-from chirpsmith.discovery.records import PROGRAM, Step
+from chirpsmith.discovery.records import Step
+from chirpsmith_plugins.strategies.prompts import KNOWLEDGE, MACROS, PAIR, generate
 
 _MACROS = """\
-{% macro code(p) %}
-```python
-{{ p.source }}```
-{% endmacro %}
-{% macro fitness(p) %}{{ "%.5g" | format(p.fitness) if p.score else "none" }}{% endmacro %}
-{% macro about(p) %}{{ p.notes.get("description") or p.notes.get("idea") or "none" }}{% endmacro %}
 {% macro lesson(p) %}{{ p.notes.get("reflection") or p.notes.get("idea") or "none" }}{% endmacro %}
-{% macro whole(p) %}
-What it does: {{ about(p) }}
-Fitness (higher is better): {{ fitness(p) }}
-{% if p.score and p.score.feedback %}
-Diagnostics: {{ p.score.feedback }}
-{% endif %}
-{{ code(p) }}
-{% endmacro %}
 {% macro lessons(programs) %}
 {% for p in programs | sort(attribute="fitness", reverse=true) %}
 - Fitness {{ fitness(p) }}: {{ lesson(p) }}
@@ -30,38 +17,22 @@ The new program will stand at depth {{ depth }} of the search tree, so attend mo
 {% else %} the mathematics of the method.
 {% endif %}
 {% endmacro %}
-{% set pair = parents[:2] | sort(attribute="fitness") %}
-"""
-
-_KNOWLEDGE = """
-{% if knowledge and task.knowledge %}
-Advice from the field:
-{{ task.knowledge }}
-{% endif %}
 """
 
 
 def _reflect(text: str) -> Step:
-    return Step("reflector", f"{_MACROS}{text}\nAnswer in under 200 words, in prose.", "reflection")
+    template = f"{MACROS}{_MACROS}{text}\nAnswer in under 200 words, in prose."
+    return Step("reflector", template, "reflection")
 
 
 def _generate(text: str) -> Step:
-    return Step("generator", _MACROS + text + _KNOWLEDGE, PROGRAM)
+    return generate(_MACROS + text)
 
-
-DESCRIBE = Step(
-    "generator",
-    """A program was written with this idea in mind: {{ notes.idea }}
-```python
-{{ source }}```
-In at most two sentences, say what the code really does, even where that departs from the idea.""",
-    "description",
-)
 
 SUMMARISE_SEED = (
     Step(
         "reflector",
-        _MACROS + _KNOWLEDGE + "{{ code(parents[0]) }}In one sentence, sum up what this code does.",
+        MACROS + KNOWLEDGE + "{{ code(parents[0]) }}In one sentence, sum up what this code does.",
         "reflection",
     ),
 )
@@ -88,22 +59,15 @@ A variant of it:
 How does the variant's design differ, and what should that gain or lose?"""),
 )
 
-_PAIR = """\
-The weaker program:
-{{ code(pair[0]) }}
-The stronger program:
-{{ code(pair[1]) }}
-"""
-
 PARENT_CROSSOVER = (
     _reflect(
-        _PAIR
+        PAIR
         + """{{ focus() }}
 Why does the stronger one win? Give 3 to 5 rules that would carry over to other programs, and \
 quote its parameter values where they matter."""
     ),
     _generate(
-        _PAIR
+        PAIR
         + """{% if pair[1].score.feedback %}
 Diagnostics of the stronger one: {{ pair[1].score.feedback }}
 

@@ -1,24 +1,22 @@
 """The `evo-mcts` strategy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 from attrs import define, field
 
 from chirpsmith.config import doc, within
-from chirpsmith.discovery.records import Intent, Request, Result, Step, Turn
-from chirpsmith.errors import unknown_name
+from chirpsmith.discovery.records import Intent, Request, Result, Step
 from chirpsmith_plugins.strategies.evo_mcts import prompts
 from chirpsmith_plugins.strategies.evo_mcts.operators import OPERATORS, Expansion
+from chirpsmith_plugins.strategies.prompts import DESCRIBE
+from chirpsmith_plugins.strategies.schedule import Schedule, Scheduled, require_operators
 from chirpsmith_plugins.strategies.tree import Node, Tree
-
-Schedule = Iterator[Request | None]
-"""Requests in order, with None for each wait."""
 
 
 @define
-class EvoMCTS:
+class EvoMCTS(Scheduled):
     """Tree search whose nodes are expanded by reflective crossover and mutation."""
 
     operators: tuple[str, ...] = field(
@@ -47,39 +45,19 @@ class EvoMCTS:
         default=False, metadata=doc("As the reference code does, weigh SC's draws by 1/fitness.")
     )
     tree: Tree = field(init=False, repr=False)
-    _seed: Result = field(init=False, repr=False)
-    _turn: Turn = field(init=False, repr=False)
-    _schedule: Schedule = field(init=False, repr=False)
-    _pending: int = field(init=False, default=0)
-    _requests: int = field(init=False, default=0)
 
     def __attrs_post_init__(self) -> None:
-        for name in self.operators or [""]:
-            if name not in OPERATORS:
-                raise unknown_name("operator in strategy.operators:", name, OPERATORS)
+        require_operators(self.operators, OPERATORS)
         self.tree = Tree(self.top_size)
-        self._schedule = self._search()
 
-    def ask(self, turn: Turn) -> Request | None:
-        self._turn = turn
-        request = next(self._schedule)
-        self._pending += request is not None
-        self._requests += request is not None
-        return request
-
-    def tell(self, result: Result) -> None:
-        request = result.request
-        self._pending -= request is not None
-        if request is None:
-            self._seed = result
-        elif request.intent is None:
+    def _learn(self, result: Result) -> None:
+        if result.request and result.request.intent is None:
             summary = result.notes.get("reflection", "")
             self._seed = attrs.evolve(self._seed, notes={"idea": summary, "reflection": summary})
             if self._seed.number in self.tree.nodes:
                 self.tree.nodes[self._seed.number].result = self._seed
         if result.score and not self.tree.in_top(result.fitness):
-            parent = request.tree_parent if request else None
-            self.tree.add(result, self.tree.root if parent is None else self.tree.nodes[parent])
+            self.tree.add(result, self.tree.parent_of(result))
 
     def _search(self) -> Schedule:
         if self.reflection:
@@ -108,7 +86,7 @@ class EvoMCTS:
     def _descend(self) -> Schedule:
         node = self.tree.root
         while node.children:
-            node = self.tree.select(node, self.exploration * max(0.0, 1 - self._turn.progress))
+            node = self.tree.select(node, self.exploration, self._turn.progress)
             if node.depth >= self.max_depth:
                 return
             yield from self._expand(node, self.operators)
@@ -121,20 +99,16 @@ class EvoMCTS:
                 yield Request(
                     name,
                     operator.intent,
-                    tree_parent=node.result.number if node.result else None,
+                    tree_parent=node.number,
                     parents=tuple(drawn.program for drawn in draw.nodes),
                     steps=self._steps(operator.steps),
                     context={**self._context(node.depth + 1), **draw.context},
                 )
         yield from self._wait()
 
-    def _wait(self) -> Schedule:
-        while self._pending:
-            yield None
-
     def _steps(self, steps: Sequence[Step]) -> tuple[Step, ...]:
         kept = [step for step in steps if self.reflection or step.role != "reflector"]
-        return (*kept, prompts.DESCRIBE)
+        return (*kept, DESCRIBE)
 
     def _context(self, depth: int) -> dict[str, Any]:
         return {"depth": depth, "knowledge": self.knowledge}
