@@ -21,6 +21,7 @@ Validator = Callable[[Any, Any, Any], None]
 SECTIONS = frozenset(
     {"budget", "data", "engine", "fetch", "llm", "metric", "pipeline", "problem", "proposer"}
     | {"reflector", "sandbox", "scoring", "simulation", "strain", "strategy", "waveform"}
+    | {"report"}
 )
 
 
@@ -45,11 +46,14 @@ def within(low: float, high: float = math.inf) -> Validator:
 
 def read_settings(file: PathLike | None = None, overrides: Iterable[str] = ()) -> dict[str, Any]:
     """Nested settings from a TOML file, then from `section.key=value` overrides."""
+    return merge(read_toml(file) if file else {}, *map(_parse_override, overrides))
+
+
+def read_toml(file: PathLike) -> dict[str, Any]:
     try:
-        stored = tomllib.loads(read_text(Path(file))) if file else {}
+        return tomllib.loads(read_text(Path(file)))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{file} is not valid TOML: {error}") from error
-    return merge(stored, *map(_parse_override, overrides))
 
 
 def _parse_override(text: str) -> dict[str, Any]:

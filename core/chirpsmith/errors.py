@@ -24,6 +24,10 @@ class BackendError(ChirpsmithError):
     """A language model cannot be reached. The run stops, and can be resumed."""
 
 
+class ClusterError(ChirpsmithError):
+    """A Dask scheduler cannot be reached, or its workers cannot do the work."""
+
+
 class ProgramError(ChirpsmithError):
     """A program crashed, or its output is malformed."""
 

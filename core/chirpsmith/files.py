@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from chirpsmith.errors import DataError
 
@@ -45,11 +46,18 @@ def read_text(path: Path) -> str:
         raise DataError(f"Cannot read {path} as UTF-8 text: {error}") from error
 
 
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise DataError(f"{path} is not valid JSON: {error}") from error
+
+
 def cache_folder() -> Path:
     """`$CHIRPSMITH_CACHE`, or the user's cache folder."""
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("CHIRPSMITH_CACHE") or user_cache_path("chirpsmith"))
+    return Path(os.environ.get("CHIRPSMITH_CACHE") or user_cache_path("chirpsmith")).absolute()
 
 
 def file_key(paths: Iterable[Path]) -> list[object]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import entry_points
@@ -14,6 +14,8 @@ import pluggy
 from chirpsmith.errors import PluginError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from chirpsmith.discovery.records import Result, Standing
 
 hookimpl = pluggy.HookimplMarker("chirpsmith")
@@ -39,6 +41,17 @@ class Hooks:
     @_hookspec
     def chirpsmith_result(self, result: Result, standing: Standing) -> None:
         """A discovery run has a new result. Results come in order, replayed ones included."""
+
+    @_hookspec
+    def chirpsmith_run_finished(
+        self, folder: Path, sections: Mapping[str, Mapping[str, Any]]
+    ) -> None:
+        """`discover`, called with these settings, has written its results to `folder`."""
+
+    @_hookspec
+    def chirpsmith_report_sections(self, subject: Any) -> Iterable[Any]:
+        """Sections for the report of `subject.run`. See `chirpsmith_plugins.studies.blocks`."""
+        raise NotImplementedError
 
 
 manager = pluggy.PluginManager("chirpsmith")

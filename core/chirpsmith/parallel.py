@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from chirpsmith import hooks
+from chirpsmith import cluster, hooks
 from chirpsmith.errors import SettingsError
 
 Job = TypeVar("Job")
@@ -37,7 +37,7 @@ def parallel_map(
     """`function` of each job, in order, with progress reported under the name `task`.
 
     This process starts at once, and a helper takes jobs only when it has done its imports. So a
-    short task never waits for a helper to start.
+    short task never waits for a helper to start. Inside `cluster.connected`, Dask does it all.
     """
     waiting = deque(enumerate(jobs))
     finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
@@ -63,6 +63,11 @@ def parallel_map(
         hooks.progress(task, len(outcomes), len(jobs))
 
     hooks.progress(task, 0, len(jobs))
+    if remote := cluster.current.get():
+        for index, outcome in remote.map(function, jobs):
+            outcomes[index] = outcome
+            hooks.progress(task, len(outcomes), len(jobs))
+        return [outcomes[index] for index in range(len(jobs))]
     with _helpers(min(worker_count(workers), len(jobs)) - 1, help_out):
         try:
             for index, job in claimed():

@@ -118,7 +118,10 @@ class FitnessMetric(Protocol[Output, Truth]):
 
 
 class Split(Protocol):
-    """One share of a problem's data. The program is called once for each instance."""
+    """One share of a problem's data. The program is called once for each instance.
+
+    On a cluster it is pickled, once for each worker, so large data is best held by its path.
+    """
 
     @property
     def identity(self) -> str:
@@ -146,3 +149,16 @@ class Problem(Protocol):
 
     def export(self, source: str, provenance: Mapping[str, Any]) -> str:
         """The text of `best.py`: `source`, and whatever is needed to use it later."""
+
+
+@runtime_checkable
+class Shiftable(Protocol):
+    """An optional ability of a problem: data unlike its training data, to try the winner on."""
+
+    @property
+    def unfamiliar_data(self) -> str:
+        """How it differs, in a phrase."""
+
+    def unfamiliar(
+        self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
+    ) -> Split: ...

@@ -84,7 +84,9 @@ def describe(name: str) -> list[dict[str, Any]]:
 
 @cache
 def _installed() -> EntryPoints:
-    return EntryPoints(entry for group, _ in KINDS.values() for entry in entry_points(group=group))
+    found = (entry for group, _ in KINDS.values() for entry in entry_points(group=group))
+    # Once Dask has imported the importlib_metadata backport, they come as that library's class.
+    return EntryPoints(EntryPoint(entry.name, entry.value, entry.group) for entry in found)
 
 
 def _offers(kind: str) -> dict[str, list[EntryPoint | type]]:

@@ -26,6 +26,7 @@ from chirpsmith.discovery.records import (
     Turn,
     Workbench,
 )
+from chirpsmith.discovery.runners import LocalRunner
 from chirpsmith.discovery.sandbox import Sandbox
 from chirpsmith.discovery.settings import DataSettings, EngineSettings
 from chirpsmith.discovery.tasks import SPLITS, Task
@@ -209,7 +210,8 @@ def check_problem(problem: protocols.Problem, data: DataSettings | None = None) 
     _require(set(splits) == set(SPLITS), "there are three splits")
     _require(len({split.identity for split in splits.values()}) == 3, "the splits differ")
     with Sandbox(task.driver, task.preload) as sandbox, ThreadPoolExecutor(2) as executor:
-        evaluator = Evaluator(task, splits, metric, sandbox, executor, EngineSettings())
+        runner = LocalRunner(task, splits, sandbox)
+        evaluator = Evaluator(task, splits, metric, runner, executor, EngineSettings())
         for source in (task.seed, *task.baselines.values()):
             evaluator.score(source, "train")
     fingerprint(problem.export(task.seed, {"problem": "check"}), task.functions)

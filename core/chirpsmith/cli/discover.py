@@ -11,18 +11,11 @@ from chirpsmith.cli import options
 if TYPE_CHECKING:
     from chirpsmith.discovery.summary import Summary
 
-_SECTIONS = (
-    *("problem", "strategy", "proposer", "metric", "llm", "reflector"),
-    *("budget", "data", "engine", "sandbox"),
-)
-
 
 def discover(
     problem: Annotated[str | None, Option(metavar="NAME", help="What to discover.")] = None,
     strategy: Annotated[str | None, Option(metavar="NAME", help="How to search.")] = None,
-    llm: Annotated[
-        str | None, Option(metavar="BACKEND[:MODEL]", help="The model; by default none.")
-    ] = None,
+    llm: options.Llm = None,
     reflector: Annotated[
         str | None, Option(metavar="BACKEND[:MODEL]", help="Another model, for reflection.")
     ] = None,
@@ -31,6 +24,7 @@ def discover(
     seed: Annotated[int | None, Option(metavar="N", help="Seeds the search.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run, to start or resume.")] = None,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     unconfined: options.Unconfined = False,
     config: options.Config = None,
     overrides: options.Set = None,
@@ -39,7 +33,7 @@ def discover(
     """Search for a detection program."""
     from chirpsmith.cli import display
 
-    settings = options.settings(config, overrides, _SECTIONS)
+    settings = options.settings(config, overrides, options.DISCOVERY_SECTIONS)
     with display.reporting():
         summary = chirpsmith.discover(
             problem=problem,
@@ -51,6 +45,7 @@ def discover(
             seed=seed,
             out=out,
             workers=workers,
+            scheduler=scheduler,
             unconfined=unconfined,
             settings=settings,
         )
@@ -81,4 +76,8 @@ def _print(summary: "Summary") -> None:
     say()
     for name, lead in facts["test_lead"].items():
         say(f"On test data, best - {name} = {with_error(lead['difference'], lead['error'])}")
-    say(f"The program is {summary.folder / 'best.py'}")
+    pruned = sum(part.pruned for part in summary.pruning.parts)
+    cuts = f", less {pruned} of its parts that made no difference" if pruned else ""
+    say(f"The program{cuts}{',' * bool(cuts)} is {summary.folder / 'best.py'}")
+    if (report := summary.folder / "report.html").exists():
+        say(f"The report is {report}")

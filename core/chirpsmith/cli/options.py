@@ -8,6 +8,11 @@ from typer import Option
 
 from chirpsmith.errors import unknown_name
 
+DISCOVERY_SECTIONS = (
+    *("problem", "strategy", "proposer", "metric", "llm", "reflector"),
+    *("budget", "data", "engine", "sandbox"),
+)
+
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Read settings from a file.")]
 Set = Annotated[
     list[str] | None,
@@ -15,6 +20,8 @@ Set = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Cores to use; by default all.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Compute on this Dask cluster.")]
+Llm = Annotated[str | None, Option(metavar="BACKEND[:MODEL]", help="The model; by default none.")]
 Device = Annotated[str | None, Option(metavar="cpu|cuda", help="Where to filter.")]
 Force = Annotated[bool, Option("--force", help="Replace existing output.")]
 Unconfined = Annotated[
@@ -31,7 +38,13 @@ def settings(
     """A command's settings. One file may serve every command, but a --set must have an effect."""
     from chirpsmith import config
 
+    refuse_idle(overrides, used)
+    return config.sections(config.read_settings(file, overrides or ()))
+
+
+def refuse_idle(overrides: list[str] | None, used: Collection[str]) -> None:
+    from chirpsmith import config
+
     for section in config.read_settings(None, overrides or ()):
         if section not in used:
             raise unknown_name("section of settings for this command:", section, used)
-    return config.sections(config.read_settings(file, overrides or ()))

@@ -24,6 +24,7 @@ def search(
     force: options.Force = False,
     device: options.Device = None,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     unconfined: options.Unconfined = False,
     config: options.Config = None,
     overrides: options.Set = None,
@@ -42,6 +43,7 @@ def search(
             force=force,
             device=device,
             workers=workers,
+            scheduler=scheduler,
             unconfined=unconfined,
             settings=settings,
         )

@@ -21,6 +21,7 @@ def simulate(
     seed: Annotated[int | None, Option(metavar="N", help="Seeds everything drawn.")] = None,
     force: options.Force = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     config: options.Config = None,
     overrides: options.Set = None,
     as_json: options.Json = False,
@@ -44,6 +45,7 @@ def simulate(
             seed=seed,
             force=force,
             workers=workers,
+            scheduler=scheduler,
             settings=settings,
         )
     truth = data.truth()

@@ -7,13 +7,13 @@ and resuming is the same loop with the stored results filled in.
 
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Event, Thread
 
 import attrs
 import numpy as np
 
-from chirpsmith import hooks
 from chirpsmith.discovery.budget import Budget, StoppedError
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.models import Models
@@ -35,6 +35,9 @@ from chirpsmith.errors import ProgramError
 from chirpsmith.protocols import Proposer, SearchStrategy
 
 REPAIRABLE = frozenset({Status.INVALID, Status.FAILED, Status.REJECTED})
+_SPENT, _EXHAUSTED = "the evaluation budget is spent", "the strategy has nothing more to try"
+FINISHED = (_SPENT, _EXHAUSTED)
+"""What `Engine.run` says when neither dollars nor time cut the search short."""
 _SEED = Request("seed", Intent.CREATE)
 _STRATEGY_STREAM, _PROPOSER_STREAM = range(2)
 
@@ -63,7 +66,7 @@ class Engine:
     models: Models
     budget: Budget
     store: Store
-    settings: EngineSettings
+    announce: Callable[[Result, Standing], None]
     history: list[Result] = attrs.field(init=False, factory=list)
     _best: Entry | None = attrs.field(init=False, default=None)
     _pending: deque[_Job] = attrs.field(init=False, factory=deque)
@@ -71,6 +74,10 @@ class Engine:
     _known: dict[str, int] = attrs.field(init=False, factory=dict)
     _evaluations_begun: int = attrs.field(init=False, default=0)
     _evaluations: int = attrs.field(init=False, default=0)
+
+    @property
+    def settings(self) -> EngineSettings:
+        return self.evaluator.settings
 
     def run(self) -> str:
         """Search until a budget or the strategy ends, and say which."""
@@ -89,9 +96,7 @@ class Engine:
             return str(error)
         finally:
             self.budget.halt("the search has ended")
-        if self._evaluations < self.budget.limits.evaluations:
-            return "the strategy has nothing more to try"
-        return "the evaluation budget is spent"
+        return _EXHAUSTED if self._evaluations < self.budget.limits.evaluations else _SPENT
 
     def _begin_next(self) -> bool:
         number = len(self.history) + len(self._pending)
@@ -136,9 +141,8 @@ class Engine:
         else:
             self.strategy.tell(result)
         best = self._best.result if self._best else None
-        limit, cost = self.budget.limits.evaluations, self.budget.spent_usd
-        standing = Standing(self._evaluations, limit, cost, best)
-        hooks.events().chirpsmith_result(result=result, standing=standing)
+        limit, cost = self.budget.limits.evaluations, self.budget.purse.spent_usd
+        self.announce(result, Standing(self._evaluations, limit, cost, best))
 
     def _work(self, job: _Job) -> None:
         try:

@@ -1,5 +1,6 @@
 """Picking the winner on validation data, and scoring it and the baselines on test data, once."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 
 import attrs
@@ -12,10 +13,17 @@ from chirpsmith.discovery.tasks import SPLITS
 from chirpsmith.errors import ProgramError
 
 
+def program_key(source: str) -> str:
+    """The store's name for a program that the search did not write."""
+    return f"source:{hashlib.sha256(source.encode()).hexdigest()[:16]}"
+
+
 @attrs.frozen
 class Scorecard:
     """One program's score on each split, or the reason that it has none."""
 
+    key: str
+    """Its name in the store."""
     scores: Mapping[str, Score]
     failures: Mapping[str, str]
 
@@ -32,7 +40,7 @@ class Finals:
         field = {result.number: result for result in [history[0], *leaders[:finalists]]}
         standings = []
         for done, result in enumerate(field.values(), start=1):
-            score, _ = self._outcome(str(result.number), result.source or "", "validation")
+            score, _ = self.outcome(str(result.number), result.source or "", "validation")
             hooks.progress("Validating finalists", done, len(field))
             if score and result.score:
                 standings.append((score.fitness, -result.number))
@@ -47,19 +55,21 @@ class Finals:
         known = {"train": (result.score, result.error)}
         return self._scorecard(str(result.number), result.source or "", known)
 
-    def of_baseline(self, name: str, source: str) -> Scorecard:
-        return self._scorecard(f"baseline:{name}", source, {})
+    def of_source(self, source: str, key: str | None = None) -> Scorecard:
+        return self._scorecard(key or program_key(source), source, {})
 
     def _scorecard(
         self, key: str, source: str, known: Mapping[str, tuple[Score | None, str | None]]
     ) -> Scorecard:
-        outcomes = {name: known.get(name) or self._outcome(key, source, name) for name in SPLITS}
+        outcomes = {name: known.get(name) or self.outcome(key, source, name) for name in SPLITS}
         return Scorecard(
+            key=key,
             scores={name: score for name, (score, _) in outcomes.items() if score},
             failures={name: error for name, (_, error) in outcomes.items() if error},
         )
 
-    def _outcome(self, key: str, source: str, split: str) -> tuple[Score | None, str | None]:
+    def outcome(self, key: str, source: str, split: str) -> tuple[Score | None, str | None]:
+        """A score, or the reason for none. It is computed once, and stored under `key`."""
         outcome = self.store.final(key, split)
         if outcome is None:
             try:

@@ -13,6 +13,7 @@ from chirpsmith.errors import SettingsError
 
 Sections = Mapping[str, Mapping[str, Any]]
 
+MODEL_SECTIONS = ("llm", "reflector")
 _ADDRESS = ("name", "base_url")
 
 
@@ -34,7 +35,7 @@ class Plan:
 
     @classmethod
     def from_sections(cls, sections: Sections) -> Self:
-        names, backends = _backends(sections)
+        names, backends = backends_of(sections)
         parts = {}
 
         def choose(kind: str, default: str) -> Any:
@@ -60,17 +61,22 @@ class Plan:
             **parts,
         )
 
-    def binding_settings(self) -> dict[str, Any]:
-        """The settings that a resumed run must keep, by dotted name."""
-        kinds = ("problem", "strategy", "proposer", "metric", "data", "engine")
-        parts = {kind: getattr(self, kind) for kind in kinds}
-        if self.backends:
+    def settings(self, *, free: bool, models: bool = True) -> dict[str, Any]:
+        """By dotted name. Without the `free` ones, they are what a resumed run must keep."""
+        kinds = ["problem", "strategy", "proposer", "metric", "data", "engine"]
+        parts = {kind: getattr(self, kind) for kind in kinds + ["budget", "sandbox"] * free}
+        if self.backends and models:
             parts |= {"llm": self.backends["generator"], "reflector": self.backends["reflector"]}
         return {f"{section}.name": name for section, name in self.names.items()} | {
             f"{section}.{key}": value
             for section, part in parts.items()
-            for key, value in config.unstructure(part, free=False).items()
+            for key, value in config.unstructure(part, free=free).items()
         }
+
+    def provenance(self, models: list[str]) -> dict[str, Any]:
+        """What made a result."""
+        names = {kind: self.names[kind] for kind in ("problem", "strategy", "proposer", "metric")}
+        return {**names, "models": models, "seed": self.engine.seed}
 
 
 def backend_section(text: str | None) -> dict[str, str]:
@@ -82,7 +88,8 @@ def backend_section(text: str | None) -> dict[str, str]:
     return {"name": name, first: argument} if argument else {"name": name}
 
 
-def _backends(sections: Sections) -> tuple[dict[str, str], dict[str, protocols.LLMBackend]]:
+def backends_of(sections: Sections) -> tuple[dict[str, str], dict[str, protocols.LLMBackend]]:
+    """The backends' names by section, and the backends by role."""
     generator, reflector = sections["llm"], sections["reflector"]
     if not generator and not reflector:
         return {}, {}

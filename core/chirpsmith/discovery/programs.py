@@ -43,12 +43,20 @@ def fingerprint(source: str, names: Sequence[str]) -> str:
     """
     module = parse(source)
     entry_function(module, names)
+    try:
+        return hashlib.sha256(ast.dump(normalised(module)).encode()).hexdigest()
+    except (RecursionError, ValueError) as error:
+        raise ProgramError(f"The program cannot be parsed: {error!r}") from error
+
+
+def normalised(module: ast.Module) -> ast.Module:
+    """`module` itself, without docstrings, and with its variables renamed `_v0`, `_v1`, ..."""
     nodes = list(ast.walk(module))
     kept = {node.arg for node in nodes if isinstance(node, ast.arg)}
     kept |= {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
     variables = [node for node in nodes if isinstance(node, ast.Name) and node.id not in kept]
     assigned = dict.fromkeys(node.id for node in variables if isinstance(node.ctx, ast.Store))
-    aliases = {name: f"${index}" for index, name in enumerate(assigned)}
+    aliases = {name: f"_v{index}" for index, name in enumerate(assigned)}
     for variable in variables:
         variable.id = aliases.get(variable.id, variable.id)
     for node in nodes:
@@ -56,7 +64,4 @@ def fingerprint(source: str, names: Sequence[str]) -> str:
             ast.get_docstring(node) is not None
         ):
             del node.body[0]
-    try:
-        return hashlib.sha256(ast.dump(module).encode()).hexdigest()
-    except (RecursionError, ValueError) as error:
-        raise ProgramError(f"The program cannot be parsed: {error!r}") from error
+    return module

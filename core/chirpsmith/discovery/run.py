@@ -1,28 +1,31 @@
 """`discover`: one run, from settings to a folder with the winner in it."""
 
 import json
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import attrs
 from filelock import FileLock, Timeout
 
 from chirpsmith import config, hooks
+from chirpsmith.discovery import audit
 from chirpsmith.discovery.budget import Budget
-from chirpsmith.discovery.engine import Engine
+from chirpsmith.discovery.engine import FINISHED, Engine
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.finals import Finals
+from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.models import Models
 from chirpsmith.discovery.plan import Plan, backend_section
-from chirpsmith.discovery.sandbox import Sandbox
+from chirpsmith.discovery.pruning import prune
+from chirpsmith.discovery.purse import Purse
+from chirpsmith.discovery.records import Result, Standing
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.summary import Summary
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike, read_text, write_text
-from chirpsmith.parallel import worker_count
 
 SMALL_BUDGET = 20
 
@@ -38,10 +41,11 @@ def discover(
     seed: int | None = None,
     out: PathLike | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     unconfined: bool = False,
     settings: config.Settings | None = None,
 ) -> Summary:
-    """Search for a program, and write `run.db`, `best.py` and `summary.json` to `out`.
+    """Search for a program, and write `run.db`, `best.py`, `summary.json` and a report to `out`.
 
     `llm` and `reflector` are `BACKEND[:MODEL]`; with neither, the `symbolic` proposer writes the
     programs. The same call with the same `out` resumes. Arguments override `settings`.
@@ -56,85 +60,129 @@ def discover(
         "engine.seed": seed,
         "sandbox.unconfined": unconfined or None,
     }
-    plan = Plan.from_sections(config.sections(settings, given))
-    workers = worker_count(workers)
+    sections = config.sections(settings, given)
+    plan = Plan.from_sections(sections)
     label = "-".join(plan.names[kind] for kind in ("problem", "strategy", "proposer"))
     folder = Path(out or f"runs/{label}-{plan.engine.seed}")
-    with ExitStack() as stack:
-        executor = stack.enter_context(ThreadPoolExecutor(workers))
-        sandbox = stack.enter_context(Sandbox(plan.task.driver, plan.task.preload, plan.sandbox))
-        if plan.proposer.uses_model:
-            sandbox.require_confinement()
-        store = stack.enter_context(_opened(folder))
-        _refuse_changes(folder, store.fact("settings") or {}, plan.binding_settings())
-        splits = plan.problem.splits(plan.data, plan.metric, workers)
-        identities = {f"the {name} data": split.identity for name, split in splits.items()}
-        _refuse_changes(folder, store.fact("data") or {}, identities)
-        store.set_fact("settings", plan.binding_settings())
-        store.set_fact("data", identities)
-        store.set_fact("version", version("chirpsmith"))
-        evaluator = Evaluator(plan.task, splits, plan.metric, sandbox, executor, plan.engine)
-        summary = _search(plan, evaluator, store, folder)
-        _write(plan, summary, store)
+    with Lab(workers, scheduler) as lab, opened_run(plan, folder, lab) as run:
+        cap = f", for at most ${plan.budget.usd:g}" if plan.backends else ""
+        names = plan.names
+        hooks.notice(
+            f"Searching with {names['strategy']} and the {names['proposer']} proposer{cap}."
+        )
+        if plan.budget.evaluations < SMALL_BUDGET:
+            hooks.notice(f"A budget of {plan.budget.evaluations} leaves hardly any room to search.")
+        run.search(Purse(plan.budget.usd, run.store.cost_usd()), _announce)
+        summary = run.conclude()
+    hooks.events().chirpsmith_run_finished(folder=folder, sections=sections)
     return summary
 
 
-def _search(plan: Plan, evaluator: Evaluator, store: Store, folder: Path) -> Summary:
-    cap = f", for at most ${plan.budget.usd:g}" if plan.backends else ""
-    hooks.notice(
-        f"Searching with {plan.names['strategy']} and the {plan.names['proposer']} proposer{cap}."
-    )
-    if plan.budget.evaluations < SMALL_BUDGET:
-        hooks.notice(f"A budget of {plan.budget.evaluations} leaves hardly any room to search.")
-    budget = Budget(plan.budget, store.cost_usd())
-    models = Models(plan.backends, store, budget)
-    engine = Engine(plan.strategy, plan.proposer, evaluator, models, budget, store, plan.engine)
-    stopped = engine.run()
-    finals = Finals(evaluator, store)
-    winner = finals.winner(engine.history, plan.engine.finalists)
-    baselines = {"seed": finals.of_result(engine.history[0])}
-    for name, source in plan.task.baselines.items():
-        baselines[name] = finals.of_baseline(name, source)
-    provenance = {kind: plan.names[kind] for kind in ("problem", "strategy", "proposer", "metric")}
-    return Summary(
-        folder=folder,
-        provenance={**provenance, "models": store.models(), "seed": plan.engine.seed},
-        stopped=stopped,
-        cost_usd=store.cost_usd(),
-        confinement=evaluator.sandbox.layers,
-        history=engine.history,
-        winner=winner,
-        best=finals.of_result(winner),
-        baselines=baselines,
-    )
+def _announce(result: Result, standing: Standing) -> None:
+    hooks.events().chirpsmith_result(result=result, standing=standing)
 
 
-def _write(plan: Plan, summary: Summary, store: Store) -> None:
-    best = summary.folder / "best.py"
-    text = plan.problem.export(summary.winner.source or "", summary.provenance)
-    if best.exists() and read_text(best) not in (text, store.fact("best.py")):
-        kept = best.rename(best.with_name(f"best-edited-{best.stat().st_mtime_ns}.py"))
-        hooks.notice(f"best.py had been edited, and is kept as {kept}.")
-    write_text(best, text)
-    store.set_fact("best.py", text)
-    report = json.dumps(summary.as_json(), indent=2, allow_nan=False)
-    write_text(summary.folder / "summary.json", report + "\n")
+@attrs.define
+class Run:
+    """An open run: `search`, then `conclude`."""
+
+    plan: Plan
+    folder: Path
+    lab: Lab
+    store: Store
+    evaluator: Evaluator
+    stopped: str = ""
+    _history: list[Result] = attrs.field(init=False, factory=list)
+
+    def search(self, purse: Purse, announce: Callable[[Result, Standing], None]) -> bool:
+        """Go on from what is stored. False if dollars or time ran out before the evaluations."""
+        plan, budget = self.plan, Budget(self.plan.budget, purse)
+        models = Models(plan.backends, self.store, budget)
+        engine = Engine(
+            plan.strategy, plan.proposer, self.evaluator, models, budget, self.store, announce
+        )
+        self.stopped, self._history = engine.run(), engine.history
+        return self.stopped in FINISHED
+
+    def conclude(self) -> Summary:
+        """Pick the winner and prune it, and only then use the test data."""
+        plan, history = self.plan, self._history
+        finals = Finals(self.evaluator, self.store)
+        winner = finals.winner(history, plan.engine.finalists)
+        pruning = prune(finals, winner, history[0].score)
+        baselines = {"seed": finals.of_result(history[0])}
+        for name, source in plan.task.baselines.items():
+            baselines[name] = finals.of_source(source, f"baseline:{name}")
+        whole = pruning.source == winner.source
+        summary = Summary(
+            folder=self.folder,
+            provenance=plan.provenance(self.store.models()),
+            stopped=self.stopped,
+            cost_usd=self.store.cost_usd(),
+            history=history,
+            winner=winner,
+            pruning=pruning,
+            best=finals.of_result(winner) if whole else finals.of_source(pruning.source),
+            baselines=baselines,
+            audit=self._audit(finals, pruning.source) if plan.engine.audit else {},
+            confinement=self.evaluator.runner.layers,
+        )
+        self._write(summary)
+        return summary
+
+    def _audit(self, finals: Finals, best: str) -> dict[str, Any]:
+        plan = self.plan
+        found: dict[str, Any] = {
+            "sample": audit.tested_sample(finals, self._history, plan.engine.audit)
+        }
+        if evaluator := self.lab.unfamiliar(plan):
+            programs = {"best": best, "seed": plan.task.seed, **plan.task.baselines}
+            found["unfamiliar"] = audit.on_unfamiliar_data(Finals(evaluator, self.store), programs)
+            found["unfamiliar_data"] = getattr(plan.problem, "unfamiliar_data", "")
+        return found
+
+    def _write(self, summary: Summary) -> None:
+        best = self.folder / "best.py"
+        text = self.plan.problem.export(summary.pruning.source, summary.provenance)
+        if best.exists() and read_text(best) not in (text, self.store.fact("best.py")):
+            kept = best.rename(best.with_name(f"best-edited-{best.stat().st_mtime_ns}.py"))
+            hooks.notice(f"best.py had been edited, and is kept as {kept}.")
+        write_text(best, text)
+        self.store.set_fact("best.py", text)
+        report = json.dumps(summary.as_json(), indent=2, allow_nan=False)
+        write_text(self.folder / "summary.json", report + "\n")
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[Store]:
+def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
+    """The run in `folder`, new or stored, with its data prepared."""
+    lab.warm_up(plan)
     if not (folder / "run.db").exists() and (folder / "best.py").exists():
         raise DataError(f"{folder} holds a best.py but no run. Choose another --out.")
+    with locked(folder), closing(Store(folder / "run.db", create=True)) as store:
+        refuse_changes(folder, store.fact("settings") or {}, plan.settings(free=False))
+        evaluator = lab.evaluator(plan)
+        refuse_changes(folder, store.fact("data") or {}, evaluator.identities())
+        store.set_fact("settings", plan.settings(free=False))
+        store.set_fact("all settings", plan.settings(free=True, models=False))
+        store.set_fact("data", evaluator.identities())
+        store.set_fact("version", version("chirpsmith"))
+        yield Run(plan, folder, lab, store, evaluator)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make `folder`, and keep other processes out of it."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
         raise DataError(f"Another process is using {folder}.") from None
-    with lock, closing(Store(folder / "run.db", create=True)) as store:
-        yield store
+    with lock:
+        yield
 
 
-def _refuse_changes(folder: Path, stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:
+def refuse_changes(folder: Path, stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:
     if changes := [
         f"{name} was {value!r} and is {current[name]!r}"
         for name, value in stored.items()

@@ -73,3 +73,20 @@ class EngineSettings:
         validator=within(1, 1000),
         metadata=doc("The best training programs, among which validation picks.", free=True),
     )
+    prune_trials: int = field(
+        default=60,
+        validator=within(0, 1000),
+        metadata=doc("The most parts of the winner to try removing; 0 leaves it whole.", free=True),
+    )
+    prune_tolerance: float = field(
+        default=0.1,
+        validator=within(0, 10),
+        metadata=doc("The fitness that pruning may cost, in standard errors.", free=True),
+    )
+    audit: int = field(
+        default=12,
+        validator=within(0, 1000),
+        metadata=doc(
+            "Further programs to test for the report. 0 also skips the unfamiliar data.", free=True
+        ),
+    )

@@ -16,6 +16,8 @@ from chirpsmith.errors import DataError
 T = TypeVar("T")
 
 SCHEMA_VERSION = 1
+_LOCK_SECONDS = 120
+"""How long a write waits for a reader, such as a report of the run in progress."""
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -58,9 +60,11 @@ class Store:
             raise DataError(f"There is no run at {path}.")
         self._path = path
         self._lock = Lock()
-        self._database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-        ((version,),) = self._run("PRAGMA user_version")
-        if create and not self._run("SELECT 1 FROM sqlite_master"):
+        self._database = sqlite3.connect(
+            path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        ((version,),) = self.query("PRAGMA user_version")
+        if create and not self.query("SELECT 1 FROM sqlite_master"):
             self._database.executescript(_SCHEMA)
         elif version != SCHEMA_VERSION:
             self.close()
@@ -73,15 +77,15 @@ class Store:
             self._database.close()
 
     def fact(self, name: str) -> Any:
-        rows = self._run("SELECT value FROM facts WHERE name = ?", name)
+        rows = self.query("SELECT value FROM facts WHERE name = ?", name)
         return json.loads(rows[0][0]) if rows else None
 
     def set_fact(self, name: str, value: Any) -> None:
-        self._run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, _encode(value))
+        self.query("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, _encode(value))
 
     def progress_at(self, number: int) -> float | None:
         """The progress that the strategy was shown for this request, if it was made before."""
-        rows = self._run("SELECT progress FROM requests WHERE number = ?", number)
+        rows = self.query("SELECT progress FROM requests WHERE number = ?", number)
         return rows[0][0] if rows else None
 
     def add_request(
@@ -90,31 +94,31 @@ class Store:
         """Store a request, or check that it is the one stored under this number."""
         parents = _encode([parent.number for parent in request.parents])
         row = (number, progress, request.operator, request.intent, request.tree_parent, parents)
-        self._run("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?)", *row, repairs)
-        if self._run("SELECT * FROM requests WHERE number = ?", number) != [(*row, repairs)]:
+        self.query("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?)", *row, repairs)
+        if self.query("SELECT * FROM requests WHERE number = ?", number) != [(*row, repairs)]:
             raise DataError(
                 f"{self._path} cannot be resumed: the strategy now makes another request "
                 f"{number}. It has changed, or takes randomness from elsewhere than its turn."
             )
 
     def reply(self, request: int, step: str) -> Reply | None:
-        rows = self._run("SELECT reply FROM calls WHERE request = ? AND step = ?", request, step)
+        rows = self.query("SELECT reply FROM calls WHERE request = ? AND step = ?", request, step)
         return _decode(rows[0][0], Reply) if rows else None
 
     def add_call(self, role: str, prompt: Prompt, reply: Reply) -> None:
         row = (prompt.request, prompt.step, role, _encode(prompt.messages), _encode(reply))
-        self._run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", *row, reply.cost_usd)
+        self.query("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?)", *row, reply.cost_usd)
 
     def cost_usd(self) -> float:
-        return float(self._run("SELECT total(cost_usd) FROM calls")[0][0])
+        return float(self.query("SELECT total(cost_usd) FROM calls")[0][0])
 
     def models(self) -> list[str]:
         """The models that answered, as they named themselves."""
-        rows = self._run("SELECT DISTINCT json_extract(reply, '$.model') FROM calls")
+        rows = self.query("SELECT DISTINCT json_extract(reply, '$.model') FROM calls")
         return sorted(model for (model,) in rows if model)
 
     def entry(self, number: int) -> Entry | None:
-        rows = self._run("SELECT * FROM results WHERE number = ?", number)
+        rows = self.query("SELECT * FROM results WHERE number = ?", number)
         if not rows:
             return None
         _, status, source, notes, _, score, error, first_stage, seconds = rows[0]
@@ -124,7 +128,7 @@ class Store:
 
     def add_entry(self, entry: Entry) -> None:
         result = entry.result
-        self._run(
+        self.query(
             "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(result.number, result.status, result.source, _encode(result.notes)),
             *(result.score and result.fitness, _encode(result.score), result.error),
@@ -134,13 +138,13 @@ class Store:
     def final(self, program: str, split: str) -> tuple[Score | None, str | None] | None:
         """A finalist's or baseline's (score, error) on a split, if it has been run there."""
         query = "SELECT score, error FROM finals WHERE program = ? AND split = ?"
-        rows = self._run(query, program, split)
+        rows = self.query(query, program, split)
         return (_decode(rows[0][0], Score), rows[0][1]) if rows else None
 
     def add_final(self, program: str, split: str, score: Score | None, error: str | None) -> None:
-        self._run("INSERT INTO finals VALUES (?, ?, ?, ?)", program, split, _encode(score), error)
+        self.query("INSERT INTO finals VALUES (?, ?, ?, ?)", program, split, _encode(score), error)
 
-    def _run(self, statement: str, *values: Any) -> list[Any]:
+    def query(self, statement: str, *values: Any) -> list[Any]:
         try:
             with self._lock:
                 return self._database.execute(statement, values).fetchall()

@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from chirpsmith.discovery.finals import Scorecard
+from chirpsmith.discovery.pruning import Pruning
 from chirpsmith.discovery.records import Result, Status
 from chirpsmith.discovery.tasks import SPLITS
 
@@ -26,8 +27,13 @@ class Summary:
     """The sandbox's layers that took effect."""
     history: Sequence[Result] = attrs.field(repr=False)
     winner: Result
+    """As the search wrote it."""
+    pruning: Pruning = attrs.field(repr=False)
     best: Scorecard
+    """The scores of `pruning.source`, which is `best.py`."""
     baselines: Mapping[str, Scorecard]
+    audit: Mapping[str, Any] = attrs.field(repr=False)
+    """The test fitness of a `sample` of programs, and the scores on `unfamiliar` data."""
 
     @property
     def evaluations(self) -> int:
@@ -51,13 +57,15 @@ class Summary:
             "statuses": dict(Counter(result.status.value for result in self.history)),
             "cost_usd": self.cost_usd,
             "unit": self.best.scores["train"].unit,
-            "best": {"number": self.winner.number, **_as_json(self.best)},
+            "best": {"number": self.winner.number, "key": self.best.key, **_as_json(self.best)},
             "baselines": {name: _as_json(card) for name, card in self.baselines.items()},
             "test_lead": {
                 name: {"difference": lead[0], "error": lead[1]}
                 for name, lead in leads.items()
                 if lead
             },
+            "pruning": self.pruning.as_json(),
+            "audit": dict(self.audit),
         }
 
 

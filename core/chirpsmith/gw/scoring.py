@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from attrs import field, frozen
 
-from chirpsmith import config, registry
+from chirpsmith import cluster, config, registry
 from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike
@@ -43,6 +43,7 @@ def score(
     far: Sequence[float] | None = None,
     device: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     unconfined: bool = False,
     settings: config.Settings | None = None,
 ) -> Score:
@@ -63,8 +64,9 @@ def score(
         foreground, background = (_events_in(path, truth) for path in events)
         return judge.score(Findings(foreground, background, spans.seconds(truth.segments)), truth)
     name, chosen = choose_pipeline(pipeline, sections, unconfined, device)
-    found = run_pipeline(name, chosen, data.strain("foreground"), workers, "Foreground")
-    noise = _background(name, chosen, data.strain("background"), slides, workers)
+    with cluster.connected(scheduler):
+        found = run_pipeline(name, chosen, data.strain("foreground"), workers, "Foreground")
+        noise = _background(name, chosen, data.strain("background"), slides, workers)
     return judge.score(Findings(found.triggers, *noise), truth)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from chirpsmith import config, hooks, registry
+from chirpsmith import cluster, config, hooks, registry
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike, refuse_overwrite
 from chirpsmith.gw import spans
@@ -68,6 +68,7 @@ def search(
     force: bool = False,
     device: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
     unconfined: bool = False,
     settings: config.Settings | None = None,
 ) -> SearchResult:
@@ -85,7 +86,8 @@ def search(
     for path in filter(None, (out, plot)):
         refuse_overwrite(Path(path), force)
     strain = read_strain([files] if isinstance(files, str | _PathLike) else files, reading)
-    result = run_pipeline(name, chosen, strain, workers)
+    with cluster.connected(scheduler):
+        result = run_pipeline(name, chosen, strain, workers)
     if result.background is not None:
         seconds = result.background_seconds
         slides = seconds / result.analysed_seconds

@@ -54,6 +54,7 @@ class Sensitivity:
         draws = list(contest.resampled(rates, self.resamples))
         volumes = np.array([outcome.volume for outcome, _ in draws])
         fitnesses = radius(volumes[:, :_RANGE_POINTS].mean(axis=1))
+        errors = radius(volumes).std(axis=0, ddof=1)
 
         def listed(values: Floats) -> list[Any]:
             return matching.reachable(values[_RANGE_POINTS:], reported, seconds)
@@ -68,8 +69,13 @@ class Sensitivity:
                 "far_range_per_month": [low, high],
                 "far_per_month": reported,
                 "distance_mpc": listed(radius(point.volume)),
-                "distance_error_mpc": listed(radius(volumes).std(axis=0, ddof=1)),
+                "distance_error_mpc": listed(errors),
                 "distance_with_chance_mpc": listed(radius(point.found_volume)),
+                "curve": {
+                    "far_per_month": rates[:_RANGE_POINTS].tolist(),
+                    "distance_mpc": radius(point.volume[:_RANGE_POINTS]).tolist(),
+                    "distance_error_mpc": errors[:_RANGE_POINTS].tolist(),
+                },
                 "background_seconds": seconds,
                 **_sample_sizes(contest, point),
                 "by_chirp_mass": _by_mass(contest, point, draws),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -26,6 +26,8 @@ from chirpsmith.parallel import parallel_map
 T = TypeVar("T")
 
 _FEWEST_CHUNKS = 8
+_UNFAMILIAR_HOURS = 2.5
+_UNFAMILIAR_SEED = 7919
 
 Twins = tuple[Segment, Segment]
 """The same stretch with its injections, and without."""
@@ -75,6 +77,24 @@ class StrainProblem:
     psds: Path | None = field(
         default=None, metadata=doc("Measured PSDs for the simulated noise.", free=True)
     )
+
+    @property
+    def unfamiliar_data(self) -> str:
+        other, _ = self.shifted(DataSettings())
+        return (
+            f"{other.hours:g} hours of simulated noise with {other.glitches_per_minute:g} glitches "
+            f"a minute in each detector, and an amplitude that drifts by {other.drift:.0%}"
+        )
+
+    def shifted(self, data: DataSettings) -> tuple[Self, DataSettings]:
+        """The problem on a little fresh noise, with four times the glitches and the drift."""
+        other = attrs.evolve(
+            self,
+            hours=min(_UNFAMILIAR_HOURS, (self.hours or 1000) / 3 + 0.3),
+            glitches_per_minute=min(4 * max(self.glitches_per_minute, 1), 60),
+            drift=min(4 * max(self.drift, 0.03), 0.5),
+        )
+        return other, attrs.evolve(data, seed=data.seed + _UNFAMILIAR_SEED, folder=None)
 
     def source(self, data: DataSettings, usual: SimulationSettings) -> StrainSource:
         """The user's data set or simulated noise, with injections of the kind in `usual`."""

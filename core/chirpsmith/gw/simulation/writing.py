@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from chirpsmith import config
+from chirpsmith import cluster, config
 from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike, refuse_overwrite, written_whole
 from chirpsmith.gw.datasets import DataSet
@@ -45,6 +45,7 @@ def simulate(
     seed: int | None = None,
     force: bool = False,
     workers: int | None = None,
+    scheduler: str | None = None,
     settings: config.Settings | None = None,
 ) -> DataSet:
     """Write MLGWSC-1 set 1 to 4 to the folder `out`. Arguments override `settings`."""
@@ -61,7 +62,7 @@ def simulate(
     plan = recipes(options, waveform, reading)
     _require_room(folder, sum(recipe.end - recipe.start for recipe in plan))
     facts = {"simulation": config.unstructure(options), "waveform": config.unstructure(waveform)}
-    with ExitStack() as stack:
+    with cluster.connected(scheduler), ExitStack() as stack:
         foreground, background, injections = (
             stack.enter_context(written_whole(path)) for path in DataSet.files(folder)
         )
@@ -89,7 +90,7 @@ def _allocate(path: Path, plan: Sequence[Recipe]) -> list[tuple[Path, list[int]]
                 stored.attrs.update(start_time=float(recipe.start), delta_t=1 / RATE)
                 stored[-1] = 0  # HDF5 gives a dataset its place at the first write
                 offsets.append(stored.id.get_offset())
-            places.append((path, offsets))
+            places.append((path.absolute(), offsets))
     return places
 
 

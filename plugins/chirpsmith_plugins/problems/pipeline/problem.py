@@ -1,6 +1,6 @@
 """The `pipeline` problem."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from chirpsmith_plugins.problems.strain_source import StrainProblem, share_out
 
 HOURS = {"quick": 16.0, "thorough": 64.0}
 _SEGMENT_SECONDS = 3600
+_Chunks = Sequence[list[splits.StoredChunk]]
 
 
 @frozen(slots=False)
@@ -50,6 +51,20 @@ class PipelineProblem(StrainProblem, ProgramInput):
     def splits(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
     ) -> Mapping[str, Split]:
+        chunks, split = self._stored(data, metric, workers)
+        return {name: split(part) for name, part in share_out(chunks, (3, 2, 3)).items()}
+
+    def unfamiliar(
+        self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
+    ) -> Split:
+        problem, data = self.shifted(data)
+        chunks, split = problem._stored(data, metric, workers)
+        return split(chunks)
+
+    def _stored(
+        self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
+    ) -> tuple[_Chunks, Callable[[_Chunks], Split]]:
+        """The cached chunks, and what makes a split of some of them."""
         challenge = getattr(metric, "needs_challenge_data", False)
         usual = SimulationSettings(
             hours=HOURS[data.size],
@@ -59,12 +74,9 @@ class PipelineProblem(StrainProblem, ProgramInput):
         key = [config.unstructure(self._given), challenge, code_key([splits.__file__])]
         store = partial(splits.store_chunks, self._given, challenge)
         folder, injections = self.source(data, usual).prepared("pipeline", key, store, workers)
-        return {
-            name: splits.StrainSplit(
-                folder, [c for twins in part for c in twins], self.rate, injections
-            )
-            for name, part in share_out(splits.stored_chunks(folder), (3, 2, 3)).items()
-        }
+        return splits.stored_chunks(folder), lambda part: splits.StrainSplit(
+            folder, [chunk for twins in part for chunk in twins], self.rate, injections
+        )
 
     def export(self, source: str, provenance: Mapping[str, Any]) -> str:
         settings = config.unstructure(self._given)

@@ -17,6 +17,7 @@ from chirpsmith.errors import SettingsError
 from chirpsmith.files import code_key
 from chirpsmith.gw import programs, rankers
 from chirpsmith.gw.coincidences import Features
+from chirpsmith.gw.datasets import Injections
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.gw.strain import Floats
 from chirpsmith.protocols import FeatureSource, FitnessMetric, Split
@@ -92,6 +93,23 @@ class RankingProblem(StrainProblem):
     def splits(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
     ) -> Mapping[str, Split]:
+        files, injections = self._filtered(data, metric, workers)
+        known = [_trusted(source) for source in self.task().baselines.values()]
+        # Finalists and baselines meet the whole background; only the search needs it thinned.
+        return {
+            split: FeatureSplit(share, injections, known if split == "train" else ())
+            for split, share in share_out(files, (1, 1, 1)).items()
+        }
+
+    def unfamiliar(
+        self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
+    ) -> Split:
+        problem, data = self.shifted(data)
+        return FeatureSplit(*problem._filtered(data, metric, workers))
+
+    def _filtered(
+        self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
+    ) -> tuple[list[Path], Injections]:
         if getattr(metric, "needs_challenge_data", False):
             raise SettingsError(
                 "This metric refuses weighted data, which ranking cannot do without."
@@ -107,13 +125,7 @@ class RankingProblem(StrainProblem):
         key = [name, config.unstructure(search, free=False), code]
         store = partial(tables.store_features, search)
         folder, injections = self.source(data, usual).prepared("ranking", key, store, workers)
-        shares = share_out(sorted(folder.glob("chunk-*.npz")), (1, 1, 1))
-        known = [_trusted(source) for source in self.task().baselines.values()]
-        # Finalists and baselines meet the whole background; only the search needs it thinned.
-        return {
-            split: FeatureSplit(files, injections, known if split == "train" else ())
-            for split, files in shares.items()
-        }
+        return sorted(folder.glob("chunk-*.npz")), injections
 
     def export(self, source: str, provenance: Mapping[str, Any]) -> str:
         name, search = self._search("thorough")

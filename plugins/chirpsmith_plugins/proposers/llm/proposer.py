@@ -17,6 +17,7 @@ from chirpsmith.discovery.records import (
     Step,
     Workbench,
 )
+from chirpsmith.discovery.tasks import Task
 from chirpsmith.errors import PluginError, ProgramError
 from chirpsmith_plugins.proposers.llm import replies
 
@@ -54,7 +55,7 @@ class LLMProposer:
         wish = [_render(writing, request, bench, notes), _setback_text(bench.setback)]
         wish.append(_REPLY_FORMAT.format(function=task.functions[0]))
         messages = (
-            Message("system", f"{task.description}\n\n{task.interface}"),
+            Message("system", _briefing(task)),
             Message("user", "\n\n".join(filter(None, wish))),
         )
         reply = bench.ask(writing.role, PROGRAM, messages)
@@ -69,6 +70,10 @@ class LLMProposer:
         for step in _stages(request)[2]:
             notes[step.yields] = _note(step, request, bench, notes, proposal.source)
         return notes
+
+
+def _briefing(task: Task) -> str:
+    return f"{task.description}\n\n{task.interface}"
 
 
 def _stages(request: Request) -> tuple[tuple[Step, ...], Step, tuple[Step, ...]]:
@@ -87,7 +92,9 @@ def _note(
     source: str | None = None,
 ) -> str:
     wish = _render(step, request, bench, notes, source)
-    messages = (Message("system", bench.task.description), Message("user", wish))
+    # Advice can use only the inputs that its author knows of; a description needs none of them.
+    brief = bench.task.description if source else _briefing(bench.task)
+    messages = (Message("system", brief), Message("user", wish))
     return replies.prose(bench.ask(step.role, step.yields, messages))
 
 

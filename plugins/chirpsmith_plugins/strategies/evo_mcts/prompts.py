@@ -37,6 +37,18 @@ SUMMARISE_SEED = (
     ),
 )
 
+ANGLES = (
+    "derive the method from first principles",
+    "remove the commonest way in which the starting program fails",
+    "use information that the starting program ignores",
+    "make the smallest change that could bring a large gain",
+    "model the hard cases explicitly, apart from the easy ones",
+    "combine several weak pieces of evidence",
+    "make it robust, so that no single odd input can mislead it",
+    "borrow a method from another field",
+)
+"""Variants that are written at once cannot see each other, so each is sent another way."""
+
 VARIANT = (
     _generate("""\
 The search starts from this program.
@@ -48,7 +60,7 @@ These variants of it exist already:
 {% endfor %}
 {% endif %}
 Write variant {{ variant }}: a program that should score higher, and that differs in structure, \
-not only in its constants, from all of these.
+not only in its constants, from all of these. Your angle: {{ angle }}.
 """),
     _reflect("""\
 The starting program:

@@ -78,7 +78,9 @@ class EvoMCTS(Scheduled):
     def _variants(self, count: int) -> Schedule:
         for _ in range(count):
             made = [n.program for n in self.tree.root.children if n.program.request]
-            context = self._context(depth=1) | {"variant": self._turn.number}
+            number = self._turn.number
+            angle = prompts.ANGLES[number % len(prompts.ANGLES)]
+            context = self._context(depth=1) | {"variant": number, "angle": angle}
             steps = self._steps(prompts.VARIANT)
             yield Request("variant", Intent.CREATE, None, (self._seed, *made), steps, context)
         yield from self._wait()
