@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from chirpsmith import hooks
+from chirpsmith_plugins.studies import listener
 from tests.support import toy
 from tests.support.servers import Loopback
 
@@ -39,6 +40,17 @@ def isolated(tmp_path_factory):
             if name.startswith(("OPENAI_", "ANTHROPIC_")):
                 patch.delenv(name)
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_automatic_report(request):
+    """Drawing one takes longer than a toy search. The tests of studies keep it."""
+    hooks.events()
+    if "studies" not in request.path.parts:
+        hooks.manager.unregister(listener)
+    yield
+    if not hooks.manager.is_registered(listener):
+        hooks.register(listener)
 
 
 @pytest.fixture

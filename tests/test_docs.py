@@ -15,11 +15,13 @@ from chirpsmith.gw.fetching import FetchSettings
 from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.scoring import ScoringSettings
 from chirpsmith.gw.simulation.settings import SimulationSettings
+from chirpsmith_plugins.studies.settings import ReportSettings, StudySettings
 
 ROOT = Path(__file__).parents[1]
 CORE_SETTINGS = (
     *(BudgetSettings, DataSettings, EngineSettings, SandboxSettings),
     *(StrainSettings, SimulationSettings, ScoringSettings, FetchSettings),
+    *(ReportSettings, StudySettings),
 )
 
 
@@ -39,7 +41,7 @@ def test_the_table_of_settings_is_the_codes():
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 

@@ -25,7 +25,9 @@ def main(folder):
     for seed in range(5):
         with hooks.listening(clock := Clock()):
             run = chirpsmith.discover(
-                seed=seed, out=folder / str(seed), settings={"data.size": "thorough"}
+                seed=seed,
+                out=folder / str(seed),
+                settings={"data.size": "thorough", "engine.audit": 0},
             )
         best, baselines = run.best.scores["test"], run.baselines
         if seed == 0:

@@ -70,3 +70,9 @@ def test_a_misspelt_hook_is_refused():
 
     with pytest.raises(PluginError, match="chirpsmith_notise"):
         hooks.register(Listener())
+
+
+def test_plugins_load_after_the_metadata_backport_has_been_imported():
+    pytest.importorskip("importlib_metadata")  # as Dask does on Python 3.11
+    script = "import importlib_metadata, chirpsmith; chirpsmith.load('strategy', 'random')"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -13,6 +13,7 @@ from chirpsmith.discovery.tasks import Task, Term, Vocabulary
 from chirpsmith.hooks import hookimpl
 
 SEED = "def fit(x):\n    return 1.0 * x\n"
+SEARCH_ALONE = {"engine.prune_trials": 0, "engine.audit": 0}
 
 
 def drive(function, inputs):

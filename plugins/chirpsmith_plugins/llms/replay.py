@@ -26,6 +26,9 @@ class Replay:
             "A run's folder or run.db, or a `manual` folder: --llm replay:PATH.", free=True
         )
     )
+    model: str = field(
+        default="transcript", metadata=doc("Who or what wrote a `manual` folder's replies.")
+    )
 
     def __attrs_post_init__(self) -> None:
         if not self.source.exists():
@@ -42,7 +45,7 @@ class Replay:
             with closing(Store(database)) as store:
                 reply = store.reply(prompt.request, prompt.step)
         elif transcript.exists():
-            reply = Reply(read_text(transcript), model="transcript")
+            reply = Reply(read_text(transcript), model=self.model)
         if reply is None:
             raise BackendError(
                 f"{self.source} has no reply for step {prompt.step!r} of request {prompt.request}. "

@@ -12,6 +12,8 @@ MACROS = """\
 {% macro whole(p) %}
 What it does: {{ about(p) }}
 Fitness (higher is better): {{ fitness(p) }}
+{%- if p.score and p.score.error %}, with a standard error of {{ "%.2g" | format(p.score.error) }}
+{%- endif +%}
 {% if p.score and p.score.feedback %}
 Diagnostics: {{ p.score.feedback }}
 {% endif %}

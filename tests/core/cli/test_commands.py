@@ -26,7 +26,11 @@ def error_of(*words):
 
 
 def test_plugins_lists_and_describes(run):
-    assert json.loads(run("plugins", "--json"))["metric"] == ["mlgwsc1", "sensitivity"]
+    assert json.loads(run("plugins", "--json"))["metric"] == [
+        "excess-bins",
+        "mlgwsc1",
+        "sensitivity",
+    ]
     assert "pipeline.conditioning.gate_sigma" in run("plugins", "coherent")
 
 

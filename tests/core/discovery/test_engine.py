@@ -24,6 +24,7 @@ PRICED = {"llm.input_price": 1000, "llm.output_price": 1000, "llm.max_tokens": 5
 
 
 def discover(out, budget=30, settings=None, **arguments):
+    settings = toy.SEARCH_ALONE | (settings or {})
     return chirpsmith.discover(
         problem="curve", out=out, budget=budget, settings=settings, **arguments
     )

@@ -122,7 +122,7 @@ def test_subtracting_would_work_in_a_process_with_a_memory(data, monkeypatch):
 
 
 def test_the_injection_files_cannot_be_read(judge, evaluator, data):
-    if "landlock" not in evaluator.sandbox.layers:
+    if "landlock" not in evaluator.runner.layers:
         pytest.skip("this system lacks Landlock")
     cache = evaluator.splits["train"].folder
     for path in (data.folder / "injections.hdf", cache / "injections.npz"):

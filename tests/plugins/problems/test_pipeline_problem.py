@@ -56,9 +56,9 @@ def test_the_prompt_describes_each_kernel_and_names_the_libraries(problem):
 
 
 def test_a_search_beats_the_seed_and_its_winner_finds_a_signal(tmp_path):
-    summary = chirpsmith.discover(
-        problem="pipeline", budget=30, out=tmp_path, settings={"problem.hours": 4}
-    )
+    settings = {"problem.hours": 4, "engine.prune_trials": 3, "engine.audit": 1}
+    summary = chirpsmith.discover(problem="pipeline", budget=30, out=tmp_path, settings=settings)
+    assert summary.audit["unfamiliar"]["seed"]["lead"][0] > 0
     gain, error = summary.lead_over("seed")
     assert gain > error
     segment = testing.simulated_segment(32, [16.4], snr=24)

@@ -11,6 +11,7 @@ import chirpsmith
 from chirpsmith import testing
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.records import Status
+from chirpsmith.discovery.runners import LocalRunner
 from chirpsmith.discovery.sandbox import Sandbox
 from chirpsmith.discovery.settings import DataSettings, EngineSettings
 from chirpsmith.errors import ProgramError
@@ -32,7 +33,9 @@ def evaluator(problem):
     task, metric = problem.task(), chirpsmith.load("metric", "sensitivity")
     with Sandbox(task.driver) as sandbox, ThreadPoolExecutor(2) as executor:
         splits = problem.splits(DataSettings(), metric, 2)
-        yield Evaluator(task, splits, metric, sandbox, executor, EngineSettings())
+        yield Evaluator(
+            task, splits, metric, LocalRunner(task, splits, sandbox), executor, EngineSettings()
+        )
 
 
 def program(expression):
@@ -192,12 +195,19 @@ def test_a_users_data_set_is_filtered_with_its_own_injections(tmp_path):
 @pytest.fixture(scope="module")
 def winner(evaluator, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    return chirpsmith.discover(budget=80, out=folder, settings={"problem": SETTINGS})
+    settings = {"problem": SETTINGS, "engine.audit": 2}
+    return chirpsmith.discover(budget=80, out=folder, settings=settings)
 
 
 def test_the_default_search_beats_its_seed(winner):
     gain, error = winner.lead_over("seed")
     assert (winner.provenance["problem"], gain > error) == ("ranking", True)
+
+
+def test_its_winner_is_tried_on_glitchier_noise(winner):
+    assert "4 glitches a minute" in winner.audit["unfamiliar_data"]
+    there = {name: score["fitness"] for name, score in winner.audit["unfamiliar"].items()}
+    assert there["best"] > 2 * there["network-snr"]
 
 
 def test_its_winner_puts_real_events_first(winner, open_data):

@@ -38,7 +38,7 @@ def test_it_spends_the_budget_improves_and_resumes(name, proposer, tmp_path, toy
             budget=50,
             out=tmp_path / out,
             workers=workers,
-            settings=model if proposer == "llm" else {},
+            settings=toy.SEARCH_ALONE | (model if proposer == "llm" else {}),
         )
 
     first = run("first", 1)

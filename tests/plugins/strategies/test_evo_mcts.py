@@ -1,5 +1,6 @@
 import math
 
+import attrs
 import numpy as np
 import pytest
 
@@ -118,3 +119,12 @@ def test_reflection_and_knowledge_can_be_switched_off():
     calls = [call for made in prompts(reflection=False, knowledge=False).values() for call in made]
     assert {role for role, _, _ in calls} == {"generator"}
     assert not any("parabola" in text for _, _, text in calls)
+
+
+@pytest.mark.parametrize(("error", "level"), [(0.01, False), (10.0, True)])
+def test_the_reflector_is_not_asked_to_explain_noise(error, level):
+    result = of(search()[1], "PC")[0]
+    pair = [attrs.evolve(p, score=Score(p.fitness, error)) for p in result.request.parents]
+    noisy = attrs.evolve(result, request=attrs.evolve(result.request, parents=tuple(pair)))
+    question = last_calls([noisy])["PC"][0][2]
+    assert ("within the noise" in question) == level != ("Why does the stronger" in question)

@@ -24,7 +24,8 @@ from chirpsmith_plugins.proposers.llm import replies
 _REPLY_FORMAT = """\
 Reply with one sentence that starts with "Idea:", then the whole program in one ```python block. \
 The program stands alone: it has all its imports and defines `{function}`. Keep it short enough \
-for a scientist to read, with clear names, brief comments and no docstring."""
+for a scientist to read, with clear names, brief comments and no docstring. Every term must \
+earn its place: of two programs that score alike, the shorter is better."""
 
 _PLAIN_STEP = Step(
     "generator",

@@ -74,8 +74,15 @@ How does the variant's design differ, and what should that gain or lose?"""),
 PARENT_CROSSOVER = (
     _reflect(
         PAIR
-        + """{{ focus() }}
-Why does the stronger one win? Give 3 to 5 rules that would carry over to other programs, and \
+        + """{% set gap, error = pair[1].score.lead_over(pair[0].score) %}
+{% if gap < 2 * error %}
+The gap between them is within the noise of the measurement, so most of what they differ in does \
+not matter. Say what could be dropped, and what neither has tried.
+{% else %}
+Why does the stronger one win?
+{% endif %}
+{{ focus() }}
+Give 3 to 5 rules that would carry over to other programs, and \
 quote its parameter values where they matter."""
     ),
     _generate(
@@ -89,7 +96,8 @@ Rules drawn from comparing them:
 
 {{ focus() }}
 Write a hybrid that beats both. Keep two strengths of the weaker and three of the stronger, add at \
-least three elements that neither has, and rework what you keep instead of pasting whole blocks.
+least three elements that neither has, and rework what you keep instead of pasting whole blocks. \
+Make room by dropping parts, so that it is no longer than they are.
 """
     ),
 )

@@ -1,0 +1,1 @@
+"""Plugins that use Chirpsmith's public names alone."""
