@@ -46,11 +46,15 @@ def read_text(path: Path) -> str:
         raise DataError(f"Cannot read {path} as UTF-8 text: {error}") from error
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    """An object that we wrote, with this `format_version`."""
     try:
-        return json.loads(read_text(path))
+        content = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise DataError(f"{path} is not valid JSON: {error}") from error
+    if not isinstance(content, dict) or content.get("format_version") != version:
+        raise DataError(f"{path} is not Chirpsmith's, or not of format version {version}.")
+    return content
 
 
 def cache_folder() -> Path:

@@ -57,10 +57,30 @@ def with_real_glitches(recipe, file):
     return attrs.evolve(recipe, noise=noise)
 
 
-def search_segment(settings, glitch_file, recipe):
+@attrs.frozen
+class Reranked:
+    """The search, with one of the `ranking` problem's baselines as its statistic."""
+
+    search: object
+    source: str
+
+    @property
+    def chunking(self):
+        return self.search.chunking
+
+    def analyse(self, segment):
+        namespace, found = {}, self.search.coincidences(segment)
+        exec(self.source, namespace)
+        return found.ranked(namespace["rank"](found.features))
+
+
+def search_segment(settings, source, glitch_file, recipe):
+    def pipeline(chosen):
+        return Reranked(chirpsmith.load("pipeline", "matched-filter", **chosen), source)
+
     made = (with_real_glitches(recipe, glitch_file) if glitch_file else recipe).make()
     found, noise = (
-        run_pipeline("", chirpsmith.load("pipeline", "matched-filter", **chosen), Strain([data]), 1)
+        run_pipeline("", pipeline(chosen), Strain([data]), 1)
         for data, chosen in (
             (made.foreground, settings | {"slides": 0}),
             (made.background, settings),
@@ -87,6 +107,7 @@ def main():
     parser.add_argument("--real-glitches", type=Path, help="a file of whitened ones")
     parser.add_argument("--set", action="append", default=[], help="pipeline.KEY=VALUE")
     parser.add_argument("--paired", type=Path, help="keeps the first result, to compare later ones")
+    parser.add_argument("--statistic", default="matched-filter", help="a baseline of `ranking`")
     options = parser.parse_args()
     overrides = config.read_settings(None, options.set).get("pipeline")
     settings = config.merge({"population": "mlgwsc1", "slides": 500}, overrides)
@@ -100,7 +121,8 @@ def main():
         segment_seconds=1000,
     )
     plan = recipes(simulation, choose_waveform({}, 3))
-    work = partial(search_segment, settings, options.real_glitches)
+    source = chirpsmith.load("problem", "ranking").task().baselines[options.statistic]
+    work = partial(search_segment, settings, source, options.real_glitches)
     found, noise, seconds, tables = zip(*parallel_map(work, plan, None, "Searching"), strict=True)
     table = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
     segments = [(recipe.start, recipe.end) for recipe in plan]

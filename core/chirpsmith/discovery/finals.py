@@ -55,8 +55,8 @@ class Finals:
         known = {"train": (result.score, result.error)}
         return self._scorecard(str(result.number), result.source or "", known)
 
-    def of_source(self, source: str, key: str | None = None) -> Scorecard:
-        return self._scorecard(key or program_key(source), source, {})
+    def of_source(self, source: str) -> Scorecard:
+        return self._scorecard(program_key(source), source, {})
 
     def _scorecard(
         self, key: str, source: str, known: Mapping[str, tuple[Score | None, str | None]]

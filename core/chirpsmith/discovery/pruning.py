@@ -58,29 +58,32 @@ def prune(finals: Finals, winner: Result, seed: Score | None) -> Pruning:
                 return False
         return True
 
+    # Where not all can be tried, terms come first: a step is more often plainly needed.
     options = removals(source, functions) if trials else []
+    options.sort(key=lambda option: option.label.startswith("step"))
     parts = {}
     for removal in options[:trials]:
         score = scored(removal, "validation")
         worth, error = whole.lead_over(score) if score else (None, None)
         parts[removal.label] = Part(removal.label, removal.line, worth, error)
         hooks.progress("Pruning", len(parts), min(len(options), trials))
-    needed = {option.label for option in options[:trials] if not as_good(option)}
+    kept = {option.label for option in options[:trials] if not as_good(option)}
+    kept |= {option.label for option in options[trials:]}
+    untried = max(len(options) - trials, 0)
     for _ in range(trials):
-        left = [option for option in removals(source, functions) if option.label not in needed]
-        if not left:
+        if not (left := [option for option in options if option.label not in kept]):
             break
         removal = min(left, key=_worth_in(parts))
         if not as_good(removal):
-            needed.add(removal.label)
+            kept.add(removal.label)
             continue
-        source = removal.source
+        source, options = removal.source, removals(removal.source, functions)
         if removal.label in parts:
             parts[removal.label] = attrs.evolve(parts[removal.label], pruned=True)
-    return Pruning(source, tuple(parts.values()), max(len(options) - trials, 0))
+    return Pruning(source, tuple(parts.values()), untried)
 
 
 def _worth_in(parts: dict[str, Part]) -> Callable[[Removal], float]:
-    """A part that was not measured, or whose label an earlier removal changed, goes last."""
+    """A part whose label an earlier removal has changed goes last."""
     known = {label: part.worth for label, part in parts.items() if part.worth is not None}
     return lambda removal: known.get(removal.label, math.inf)

@@ -1,7 +1,7 @@
 """`discover`: one run, from settings to a folder with the winner in it."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -112,7 +112,7 @@ class Run:
         pruning = prune(finals, winner, history[0].score)
         baselines = {"seed": finals.of_result(history[0])}
         for name, source in plan.task.baselines.items():
-            baselines[name] = finals.of_source(source, f"baseline:{name}")
+            baselines[name] = finals.of_source(source)
         whole = pruning.source == winner.source
         summary = Summary(
             folder=self.folder,
@@ -157,8 +157,7 @@ class Run:
 def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
     """The run in `folder`, new or stored, with its data prepared."""
     lab.warm_up(plan)
-    if not (folder / "run.db").exists() and (folder / "best.py").exists():
-        raise DataError(f"{folder} holds a best.py but no run. Choose another --out.")
+    refuse_strangers(folder, "run.db", ("best.py", "summary.json", "report.html"))
     with locked(folder), closing(Store(folder / "run.db", create=True)) as store:
         refuse_changes(folder, store.fact("settings") or {}, plan.settings(free=False))
         evaluator = lab.evaluator(plan)
@@ -180,6 +179,13 @@ def locked(folder: Path) -> Iterator[None]:
         raise DataError(f"Another process is using {folder}.") from None
     with lock:
         yield
+
+
+def refuse_strangers(folder: Path, mark: str, outputs: Iterable[str]) -> None:
+    """Without the file `mark`, any of `outputs` in `folder` is someone else's, and must stay."""
+    for name in () if (folder / mark).exists() else outputs:
+        if (folder / name).exists():
+            raise DataError(f"{folder} holds a {name} but no {mark}. Choose another --out.")
 
 
 def refuse_changes(folder: Path, stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:

@@ -14,7 +14,6 @@ import attrs
 from chirpsmith.discovery.records import Score, Status
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.summary import SUMMARY_VERSION
-from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike, read_json
 
 _CANDIDATES = """
@@ -143,7 +142,5 @@ def _summary(folder: Path, candidates: Sequence[Candidate]) -> Mapping[str, Any]
     path = folder / "summary.json"
     if not (candidates and path.exists()):
         return None
-    summary = read_json(path)
-    if summary.get("format_version") != SUMMARY_VERSION:
-        raise DataError(f"{path} is not of format version {SUMMARY_VERSION}.")
+    summary = read_json(path, SUMMARY_VERSION)
     return summary if summary["evaluations"] == candidates[-1].evaluations else None

@@ -14,14 +14,21 @@ from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.plan import Plan
 from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import Result, Standing
-from chirpsmith.discovery.run import locked, opened_run, refuse_changes
+from chirpsmith.discovery.run import locked, opened_run, refuse_changes, refuse_strangers
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.stored import read_candidates
-from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.errors import SettingsError
 from chirpsmith.files import PathLike, write_text
 from chirpsmith_plugins.studies.design import Arm, Design
-from chirpsmith_plugins.studies.reporting import write_run_report, write_study_report
-from chirpsmith_plugins.studies.study import MANIFEST, STUDY_VERSION, Study, run_folder
+from chirpsmith_plugins.studies.reporting import REPORT, write_run_report, write_study_report
+from chirpsmith_plugins.studies.study import (
+    MANIFEST,
+    STUDY_VERSION,
+    Study,
+    read_manifest,
+    run_folder,
+)
+from chirpsmith_plugins.studies.tables import COLUMNS
 
 _RUNS_AT_ONCE_ON_A_CLUSTER = 32
 
@@ -43,8 +50,9 @@ def ablate(
     design = Design.read(study, config.merge(settings, {"sandbox.unconfined": unconfined or None}))
     named = isinstance(study, str | Path)
     folder = Path(out or Path("studies") / (Path(str(study)).stem if named else "study"))
-    if (folder / "run.db").exists():
-        raise DataError(f"{folder} holds a run. Choose another --out.")
+    refuse_strangers(folder, MANIFEST, ["run.db", REPORT, *(f"{name}.csv" for name in COLUMNS)])
+    if (folder / MANIFEST).exists():
+        read_manifest(folder)
     plans = [design.plan(arm, 0) for arm in design.arms]
     manifest = {
         "format_version": STUDY_VERSION,

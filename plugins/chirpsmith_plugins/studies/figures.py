@@ -48,12 +48,11 @@ def floor_of(values: Sequence[float]) -> float:
     return min(value for value in values if value >= low - 2 * (best - low))
 
 
-def cut_below(axes: Axes, values: Sequence[float], keep: float = np.inf) -> int:
-    """Set the lower limit of fitness, no higher than `keep`, and count the `values` below it."""
+def cut_below(axes: Axes, values: Sequence[float], keep: float = np.inf) -> None:
+    """Set the lower limit of fitness, no higher than `keep`."""
     floor, best = min(floor_of(values), keep), max(values)
     if floor < best:
         axes.set_ylim(floor - 0.05 * (best - floor), best + 0.1 * (best - floor))
-    return sum(value < axes.get_ylim()[0] for value in values)
 
 
 def dot_plot(axes: Axes, rows: Mapping[str, tuple[float, float]], accented: int = 1) -> None:

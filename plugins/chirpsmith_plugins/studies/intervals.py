@@ -60,7 +60,9 @@ def _estimate(
     rng = np.random.default_rng(0)
     seeds = rng.integers(count, size=(_DRAWS, count))
     unbiased = (values - mean) * np.sqrt(count / (count - 1))
-    data = rng.choice(deviations.mean(axis=0), _DRAWS)
-    error = np.std(unbiased[seeds].mean(axis=1) + data)
-    reach = float(scipy.special.stdtrit(count - 1, 1 - (1 - LEVEL) / 2 / comparisons) * error)
+    between = float(np.var(unbiased[seeds].mean(axis=1)))
+    variance = between + float(np.var(deviations.mean(axis=0)))
+    # Welch and Satterthwaite: only the seeds' share of the variance is poorly known.
+    freedom = (count - 1) / max(between / (variance or 1), 1e-3) ** 2
+    reach = float(scipy.special.stdtrit(freedom, 1 - (1 - LEVEL) / 2 / comparisons) * variance**0.5)
     return Estimate(mean, mean - reach, mean + reach)

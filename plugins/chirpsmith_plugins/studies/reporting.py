@@ -1,8 +1,9 @@
 """`report`: one page for a run or a study."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from chirpsmith import config, hooks
 from chirpsmith.discovery import revisiting
@@ -61,7 +62,9 @@ def report(
 
 def write_run_report(folder: Path, settings: config.Settings) -> None:
     """At the end of a search, from its `report` section. No model is asked: the cap is spent."""
-    _write_run_report(folder, config.sections({"report": settings}, {"report.tags": "syntax"}))
+    sections = config.sections({"report": settings}, {"report.tags": "syntax"})
+    with _excused(f"{folder} is safe, but its report"):
+        _write_run_report(folder, sections)
 
 
 def _write_run_report(folder: Path, sections: Sections) -> None:
@@ -85,14 +88,15 @@ def write_study_report(folder: Path) -> Study:
 def _from_plugins(subject: Subject) -> Iterator[Section]:
     """Each listener is called alone, so that a broken one costs only its own sections."""
     for listener in hooks.events().chirpsmith_report_sections.get_hookimpls():
-        arguments = dict.fromkeys(listener.argnames, subject)
-        yield from _guarded(partial(listener.function, **arguments), listener.plugin_name)
+        with _excused(f"The report section of {listener.plugin_name}"):
+            offered: Any = listener.function(*(subject for _ in listener.argnames))
+            yield from [section for section in offered or () if section.blocks]
 
 
-def _guarded(make: Callable[[], Iterable[Section]], name: str) -> list[Section]:
+@contextmanager
+def _excused(what: str) -> Iterator[None]:
     try:
-        return [section for section in make() if section.blocks]
+        yield
     except Exception as error:
         reason = error if isinstance(error, ChirpsmithError) else repr(error)
-        hooks.notice(f"The report sections of {name} failed: {reason}")
-        return []
+        hooks.notice(f"{what} failed: {reason}")

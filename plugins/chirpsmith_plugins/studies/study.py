@@ -12,7 +12,6 @@ import attrs
 
 from chirpsmith.discovery.records import Score
 from chirpsmith.discovery.stored import StoredRun
-from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike, read_json
 from chirpsmith_plugins.studies import intervals
 from chirpsmith_plugins.studies.analyses.phases import new_bests
@@ -20,6 +19,10 @@ from chirpsmith_plugins.studies.intervals import Estimate
 
 MANIFEST = "study.json"
 STUDY_VERSION = 1
+
+
+def read_manifest(folder: Path) -> Mapping[str, Any]:
+    return read_json(folder / MANIFEST, STUDY_VERSION)
 
 
 def run_folder(study: Path, arm: str, seed: int) -> Path:
@@ -134,11 +137,7 @@ class Study:
 
     @classmethod
     def read(cls, folder: PathLike) -> Self:
-        path = Path(folder) / MANIFEST
-        manifest = read_json(path)
-        if manifest.get("format_version") != STUDY_VERSION:
-            raise DataError(f"{path} is not of format version {STUDY_VERSION}.")
-        return cls.of(Path(folder), manifest)
+        return cls.of(Path(folder), read_manifest(Path(folder)))
 
     @classmethod
     def of(cls, folder: Path, manifest: Mapping[str, Any]) -> Self:

@@ -55,7 +55,7 @@ def test_pruning_sees_no_test_data_and_can_be_turned_off(tmp_path, toy_plugins):
 
 
 def test_the_audit_comes_after_every_use_of_validation_data(tmp_path, toy_plugins):
-    summary = chirpsmith.discover(problem="curve", budget=20, out=tmp_path)
+    summary = chirpsmith.discover(problem="curve", budget=30, out=tmp_path)
     splits = [split for (split,) in toy.rows(tmp_path, "SELECT split FROM finals ORDER BY rowid")]
     assert "validation" not in splits[splits.index("test") :]
     sampled = [summary.history[row["number"]].fitness for row in summary.audit["sample"]]

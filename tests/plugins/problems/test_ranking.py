@@ -1,6 +1,7 @@
 """The `ranking` problem, with a test for each hole through which data could leak."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import attrs
 import numpy as np
@@ -19,6 +20,7 @@ from chirpsmith_plugins.metrics.contest import Contest
 from chirpsmith_plugins.metrics.sensitivity import far_range
 from chirpsmith_plugins.problems.ranking import problem as ranking
 from tests.support.real_events import EVENTS, beside_the_loudest_glitch
+from tests.support.toy import SEARCH_ALONE
 
 SETTINGS = {"hours": 2.5, "pipeline": {"slides": 200}}
 
@@ -215,3 +217,12 @@ def test_its_winner_puts_real_events_first(winner, open_data):
     for strain, merger in [*cases, beside_the_loudest_glitch(open_data)]:
         found = chirpsmith.search(strain, pipeline=winner.folder / "best.py").triggers
         assert found.loudest(1).time[0] == pytest.approx(merger, abs=0.1)
+
+
+def test_the_recorded_search_replays_on_other_data(evaluator, tmp_path):
+    recorded = Path(__file__).parents[3] / "examples/recorded/ranking"
+    settings = {"problem": SETTINGS, "engine.window": 8, **SEARCH_ALONE, "engine.finalists": 1}
+    run = chirpsmith.discover(
+        llm=f"replay:{recorded}", budget=5, out=tmp_path, unconfined=True, settings=settings
+    )
+    assert run.winner.notes["description"] and run.lead_over("seed")[0] > 0

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from chirpsmith.cli.main import main
-from chirpsmith.errors import BackendError, SettingsError
+from chirpsmith.errors import BackendError, DataError, SettingsError
 from chirpsmith_plugins.studies import ablate, report, tables
 from chirpsmith_plugins.studies.design import Design
 from tests.support import toy
@@ -130,6 +130,14 @@ def test_a_study_can_grow_but_not_change(tmp_path, quick):
         ablate(COMMON | GRID, out=tmp_path)
     with pytest.raises(SettingsError, match=r"engine\.window was 4 and is 1"):
         ablate(COMMON | GRID | {"engine.window": 1}, out=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "report.html", "study.json"])
+def test_a_file_of_the_users_is_not_replaced(name, tmp_path):
+    (tmp_path / name).write_text("[]")
+    with pytest.raises(DataError, match=name):
+        ablate(COMMON | GRID, out=tmp_path)
+    assert (tmp_path / name).read_text() == "[]"
 
 
 def test_arms_on_different_data_are_not_compared(tmp_path, quick):

@@ -26,7 +26,7 @@ def test_with_exact_scores_it_is_students_interval():
 def test_noise_in_the_test_data_widens_a_mean_and_cancels_in_a_difference():
     wobble = np.random.default_rng(0).normal(0, 3, 200).tolist()
     first, second = scores([10, 10.1, 9.9], wobble), scores([9, 9.1, 8.95], wobble)
-    assert mean_fitness(first).high > 15
+    assert mean_fitness(first).high == pytest.approx(10 + 1.96 * np.std(wobble), abs=0.05)
     assert mean_difference(first, second, 1).excludes_zero
 
 
@@ -45,3 +45,10 @@ def test_four_equal_arms_are_told_apart_at_most_one_time_in_twenty():
         pairs = combinations(map(scores, rng.normal(size=(4, 5))), 2)
         mistakes += any(mean_difference(*pair, 6).excludes_zero for pair in pairs)
     assert 5 < mistakes < 28
+
+
+def test_the_interval_covers_when_seeds_and_test_data_both_scatter():
+    rng = np.random.default_rng(0)
+    wobble = rng.normal(0, 0.5, 200).tolist()
+    studies = (scores(rng.normal(size=5) + rng.normal(0, 0.5), wobble) for _ in range(1000))
+    assert 35 < sum(mean_fitness(study).excludes_zero for study in studies) < 70

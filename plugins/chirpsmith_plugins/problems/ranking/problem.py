@@ -85,7 +85,7 @@ class RankingProblem(StrainProblem):
             metric="sensitivity",
             evaluations=400,
             preload=("scipy.special",),
-            baselines={**_BASELINES, name: search.statistic_source},
+            baselines={**_references(name, search), name: search.statistic_source},
             knowledge=self.knowledge,
             vocabulary=vocabulary.VOCABULARY,
         )
@@ -94,7 +94,7 @@ class RankingProblem(StrainProblem):
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
     ) -> Mapping[str, Split]:
         files, injections = self._filtered(data, metric, workers)
-        known = [_trusted(source) for source in self.task().baselines.values()]
+        known = [_trusted(source) for source in _references(*self._search(data.size)).values()]
         # Finalists and baselines meet the whole background; only the search needs it thinned.
         return {
             split: FeatureSplit(share, injections, known if split == "train" else ())
@@ -144,6 +144,17 @@ class RankingProblem(StrainProblem):
         if not isinstance(search, FeatureSource):
             raise SettingsError(f"The {name} pipeline offers no features to rank.")
         return name, search
+
+
+def _references(name: str, search: FeatureSource) -> dict[str, str]:
+    """The baselines that thin the training data.
+
+    The built-in search's own statistic is not among them. It comes from this problem, and each
+    better one would change the data under stored runs.
+    """
+    if name == "matched-filter":
+        return _BASELINES | {"log-odds": vocabulary.LOG_ODDS}
+    return _BASELINES | {name: search.statistic_source}
 
 
 def _trusted(source: str) -> Callable[[Features], Floats]:

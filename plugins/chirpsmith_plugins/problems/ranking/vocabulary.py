@@ -33,6 +33,28 @@ NEWSNR_PRIOR = NEWSNR.replace(
     "axis=0)", 'axis=0) + f["log_consistency"] + f["log_template_prior"] + f["log_volume"]'
 )
 
+LOG_ODDS = """\
+import numpy as np
+
+
+def rank(f):
+    snr = np.stack([f["snr_h1"], f["snr_l1"]])
+    chisq = np.stack([f["chisq_h1"], f["chisq_l1"]])
+    pulse = np.stack([f["pulse_snr_h1"], f["pulse_snr_l1"]])
+    # The log likelihood in Gaussian noise, discounted where the template fits poorly
+    evidence = snr**2 / 2 / np.cbrt((1 + np.maximum(chisq / 1.5, 1) ** 3) / 2)
+    # Where a pulse explains most of it, the signal has to beat a glitch, not Gaussian noise.
+    explained = np.minimum(1.25 * (pulse / np.maximum(snr, 4)) ** 2, 1)
+    evidence -= np.logaddexp(0, explained * evidence - 18)
+    # Glitches of other shapes exist too, so one detector's word counts for less and less.
+    evidence -= 0.7 * np.logaddexp(0, evidence - 22)
+    # Loud signals are rarer than quiet ones.
+    loudness = -2.5 * np.log(np.minimum(np.sum(snr**2, axis=0), 200) / 64)
+    priors = f["log_consistency"] + f["log_template_prior"] + f["log_volume"]
+    return evidence.sum(axis=0) + loudness + priors + f["log_bank_support"]
+"""
+"""A first-principles statistic for the built-in search's features, with five tuned constants."""
+
 # Kinds: `stat` has one value a row, and the others one for each detector as well.
 VOCABULARY = Vocabulary(
     terms=(

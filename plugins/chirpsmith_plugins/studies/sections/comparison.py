@@ -70,7 +70,7 @@ def _interval(estimate: Estimate | None) -> tuple[str, str]:
     if estimate is None or estimate.low is None or estimate.high is None:
         return f"{estimate.mean:.4g}" if estimate else "-", "needs two seeds"
     width = estimate.high - estimate.low
-    digits = int(np.clip(1 - np.floor(np.log10(width or 1)), 0, 8))
+    digits = int(np.clip(1 - np.floor(np.log10(width / 4 or 1)), 0, 8))
     return f"{estimate.mean:.{digits}f}", f"{estimate.low:.{digits}f} to {estimate.high:.{digits}f}"
 
 
@@ -109,9 +109,11 @@ def _test_figure(contest: Contest) -> Figure:
         figure.legend(loc="outside upper center", ncols=2)
     axes.set_yticks(range(len(arms)), [arm.label[:48] for arm in arms])
     axes.set(ylim=(len(arms) - 0.4, -0.6), xlabel=_label(contest, "Test"))
-    return Figure.of(
-        figure, f"Each run's winner, and each arm's mean with its {LEVEL:.0%} interval."
+    caption = (
+        f"Each run's winner, and each arm's mean with its {LEVEL:.0%} interval. The intervals "
+        "share the noise of the test data, so judge a pair by its difference, below."
     )
+    return Figure.of(figure, caption)
 
 
 def _winner(contest: Contest) -> list[Block]:

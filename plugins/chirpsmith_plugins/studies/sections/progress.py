@@ -44,7 +44,8 @@ def _figure(subject: Subject) -> Figure:
         axes.annotate(f"PT{index}", place, (-6, 5), textcoords="offset points", ha="right")
     baselines = (run.summary or {}).get("baselines", {})
     trained = {name: card["train"] for name, card in baselines.items() if card["train"] is not None}
-    below = figures.cut_below(axes, [*fitnesses, *trained.values()], keep=bests[0].fitness)
+    figures.cut_below(axes, [*fitnesses, *trained.values()], keep=bests[0].fitness)
+    below = sum(fitness < axes.get_ylim()[0] for fitness in fitnesses)
     if trained:
         name = max(trained, key=trained.__getitem__)
         axes.axhline(trained[name], color=figures.MUTED, linestyle="--", label=f"Baseline {name}")
@@ -54,4 +55,4 @@ def _figure(subject: Subject) -> Figure:
         "A phase transition (PT) is a new best that makes at least "
         f"{subject.settings.transition:.0%} of the whole gain."
     )
-    return Figure.of(figure, caption + f" Below the axis: {below} programs." * bool(below))
+    return Figure.of(figure, caption + f" Programs below the axis: {below}." * bool(below))

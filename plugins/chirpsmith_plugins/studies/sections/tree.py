@@ -48,7 +48,8 @@ def sections(subject: Subject) -> Iterator[Section]:
 
 def _layout(subject: Subject) -> dict[str, Any]:
     """Positions in per cent of the width and height."""
-    nodes = [c for c in subject.run.candidates if c.status != "note"]
+    parents = {c.tree_parent for c in subject.run.candidates} | {c.number for c in subject.lineage}
+    nodes = [c for c in subject.run.candidates if c.status != "note" or c.number in parents]
     across, widest = _across(nodes, subject.depths)
     depth = max(subject.depths[c.number] for c in nodes)
 
