@@ -57,7 +57,7 @@ def test_the_contract(problem, evaluator):
 
 def test_the_baselines_come_in_the_expected_order(evaluator):
     fitness = {n: evaluator.score(s, "test").fitness for n, s in evaluator.task.baselines.items()}
-    assert list(fitness) == ["network-snr", "newsnr", "newsnr+prior", "matched-filter"]
+    assert list(fitness) == ["network-snr", "newsnr", "newsnr+prior", "log-odds", "matched-filter"]
     assert fitness["network-snr"] < fitness["newsnr"] < fitness["matched-filter"]
 
 
