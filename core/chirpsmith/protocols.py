@@ -76,6 +76,15 @@ class WaveformGenerator(Protocol):
         """(plus, cross), each (sources, times), at `times` in seconds from the merger."""
 
 
+class Trainable(Protocol):
+    """What `train` runs. It enters through `chirpsmith.trainers`, set by the `training` section."""
+
+    def train(
+        self, out: Path, sections: Mapping[str, Mapping[str, Any]], workers: int, device: str
+    ) -> Mapping[str, Any]:
+        """Write the model to `out`, and give a validation report of JSON values."""
+
+
 class LLMBackend(Protocol):
     """Answers prompts. Calls come from several threads at once."""
 
