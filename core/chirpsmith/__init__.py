@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from chirpsmith.gw.searching import search
     from chirpsmith.gw.simulation.writing import simulate
     from chirpsmith.registry import load, plugins
+    from chirpsmith.training import train
 
 __all__ = [
     "ChirpsmithError",
@@ -27,6 +28,7 @@ __all__ = [
     "score",
     "search",
     "simulate",
+    "train",
 ]
 
 _HOMES = {
@@ -38,6 +40,7 @@ _HOMES = {
     "score": "gw.scoring",
     "search": "gw.searching",
     "simulate": "gw.simulation.writing",
+    "train": "training",
 }
 
 

@@ -8,6 +8,7 @@ from chirpsmith.errors import DataError
 from chirpsmith.gw.strain import Floats
 
 LIGHT_SPEED = 299_792_458.0
+_SIDEREAL_DAY_SECONDS = 86_164.0905
 
 
 def _site(detector: str) -> Any:
@@ -16,6 +17,12 @@ def _site(detector: str) -> Any:
     if detector not in lal.cached_detector_by_prefix:
         raise DataError(f"LAL knows no detector named {detector}.")
     return lal.cached_detector_by_prefix[detector]
+
+
+def geometry(detector: str) -> tuple[Floats, Floats]:
+    """A detector's response tensor, and its place in light seconds, in the Earth's frame."""
+    site = _site(detector)
+    return site.response, site.location / LIGHT_SPEED
 
 
 def light_travel_time(first: str, second: str) -> float:
@@ -28,6 +35,11 @@ def sidereal_angle(times: Floats) -> Floats:
     import lal
 
     return np.array([lal.GreenwichMeanSiderealTime(float(time)) for time in times])
+
+
+def sidereal_angle_near(gps: float, times: Floats) -> Floats:
+    """The same, far more quickly, for many times within hours of `gps`."""
+    return sidereal_angle(np.array([gps])) + 2 * np.pi * (times - gps) / _SIDEREAL_DAY_SECONDS
 
 
 def response(

@@ -1,11 +1,12 @@
 """Compact binaries, as tables of parameters under PyCBC's names. Masses are in solar masses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chirpsmith import hooks
 from chirpsmith.errors import SettingsError
 from chirpsmith.gw.strain import Floats
 
@@ -35,6 +36,26 @@ class Domain:
     max_mass_ratio: float = 1000.0
     max_spin: float = 1.0
     precessing: bool = True
+
+    def clip(
+        self, what: str, masses: Sequence[float], max_mass_ratio: float, max_spin: float
+    ) -> tuple[tuple[float, float], float, float]:
+        """The part of these limits that lies inside, with a notice if `what` loses any."""
+        low, high = max(masses[0], self.mass[0]), min(masses[1], self.mass[1])
+        if not low < high:
+            raise SettingsError(
+                f"The {what} has masses from {masses[0]:g} to {masses[1]:g}, and the waveform "
+                f"covers only {self.mass[0]:g} to {self.mass[1]:g}."
+            )
+        ratio, spin = min(max_mass_ratio, self.max_mass_ratio), min(max_spin, self.max_spin)
+        cuts = {
+            f"masses from {low:g} to {high:g}": (low, high) != tuple(masses),
+            f"mass ratios up to {ratio:g}": ratio < min(max_mass_ratio, high / low),
+            f"spins up to {spin:g}": spin < max_spin,
+        }
+        if made := [limit for limit, cut in cuts.items() if cut]:
+            hooks.notice(f"The waveform limits the {what} to {' and '.join(made)}.")
+        return (low, high), ratio, spin
 
     def batch(self, parameters: Mapping[str, ArrayLike]) -> Table:
         """Equally long columns, with zero for spins not given. Refuses sources outside."""

@@ -1,0 +1,77 @@
+"""`train`: anything that enters through `chirpsmith.trainers`."""
+
+import shlex
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from chirpsmith import config
+from chirpsmith.errors import PluginError, SettingsError, unknown_name
+from chirpsmith.files import PathLike, refuse_overwrite, written_whole
+from chirpsmith.parallel import worker_count
+
+_GROUP = "chirpsmith.trainers"
+
+
+def train(
+    name: str,
+    out: PathLike,
+    *,
+    force: bool = False,
+    device: str | None = None,
+    workers: int | None = None,
+    settings: config.Settings | None = None,
+) -> Mapping[str, Any]:
+    """Train the model `name`, as the `training` section says, and give its validation report."""
+    from threadpoolctl import threadpool_limits
+
+    sections, cores = config.sections(settings), worker_count(workers)
+    trainer = config.build(trainer_class(name), sections["training"], "training")
+    refuse_overwrite(Path(out), force)
+    with written_whole(Path(out)) as scratch:
+        scratch.touch()  # a folder that cannot be written is found now, not after the training
+        if find_spec("torch"):
+            import torch  # noqa: F401  # its threads can be limited only once it is loaded
+        with threadpool_limits(cores):
+            return trainer.train(scratch, sections, cores, device or "cpu")
+
+
+def trainer_class(name: str) -> Any:
+    """Import one trainer. Its optional `sections` names the other settings that it reads."""
+    offers = {entry.name: entry for entry in entry_points(group=_GROUP)}
+    if name not in offers:
+        raise unknown_name("model to train", name, offers)
+    try:
+        cls = offers[name].load()
+    except Exception as error:
+        raise PluginError(f"The trainer {name!r} cannot be imported: {error!r}") from error
+    if not (isinstance(cls, type) and attrs.has(cls) and hasattr(cls, "train")):
+        raise PluginError(f"The trainer {name!r} must be an attrs class with a method `train`.")
+    return cls
+
+
+def require_extra(extra: str, what: str, device: str = "cpu") -> None:
+    """Refuse `what` unless the package that this extra is named after, and the device, are here."""
+    if device.partition(":")[0] not in ("cpu", "cuda"):
+        raise unknown_name("device", device, ("cpu", "cuda"))
+    if not (find_spec(extra) and find_spec("torch")):
+        raise SettingsError(f"{what} needs {extra}: pip install 'chirpsmith[{extra}]'.")
+    if device != "cpu":
+        import torch
+
+        if not torch.cuda.is_available():
+            raise SettingsError("--device cuda needs a GPU that torch can see, and there is none.")
+
+
+def command_of(name: str, trainer: Any) -> str:
+    """The command that trains as `trainer` does, with its settings spelt out."""
+    words = ["chirpsmith", "train", name]
+    for key, value in config.unstructure(trainer).items():
+        if value not in (None, []):
+            text = ",".join(map(str, value)) if isinstance(value, list) else value
+            words += ["--set", f"training.{key}={text}"]
+    return shlex.join(words)

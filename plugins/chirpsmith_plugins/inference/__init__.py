@@ -1,0 +1,1 @@
+"""Parameter estimation: from strain and a GPS time to a posterior."""

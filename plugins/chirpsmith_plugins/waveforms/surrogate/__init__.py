@@ -1,0 +1,1 @@
+"""A neural surrogate of aligned-spin, dominant-mode waveforms."""
