@@ -3,6 +3,8 @@
 import bilby
 import numpy as np
 
+from chirpsmith_plugins.inference.outputs import BILBY_NAMES
+
 bilby.core.utils.logger.setLevel("WARNING")
 
 
@@ -33,3 +35,11 @@ def likelihood(observation, source_model=None, approximant="IMRPhenomD", **optio
         waveform_arguments=arguments | {"waveform_approximant": approximant},
     )
     return bilby.gw.GravitationalWaveTransient(interferometers(observation), generator, **options)
+
+
+def rows(sources):
+    """A table of sources as Bilby's dictionaries."""
+    names = [BILBY_NAMES.get(name, name) for name in sources]
+    return [
+        dict(zip(names, row, strict=True)) for row in np.transpose(list(sources.values())).tolist()
+    ]

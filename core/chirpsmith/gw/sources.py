@@ -1,6 +1,6 @@
 """Compact binaries, as tables of parameters under PyCBC's names. Masses are in solar masses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -13,6 +13,7 @@ from chirpsmith.gw.strain import Floats
 Table = dict[str, Floats]
 
 SOLAR_MASS_SECONDS = 4.925490947641267e-06
+MPC_SECONDS = 1.02927125054339e14
 REFERENCE_CHIRP_MASS = 1.4 * 2**-0.2
 """That of two 1.4 solar-mass stars, for which chirp distance equals distance."""
 
@@ -25,6 +26,14 @@ def chirp_time(chirp_mass: float, frequency: float) -> float:
     """Seconds from `frequency` Hz to the merger, to leading order."""
     mass = chirp_mass * SOLAR_MASS_SECONDS
     return float(5 / 256 * mass ** (-5 / 3) * (np.pi * frequency) ** (-8 / 3))
+
+
+def draw_masses(draw: Callable[[int], Floats], count: int, max_ratio: float) -> Table:
+    """Heavier first, from `draw(n)` shaped (2, n). Pairs beyond `max_ratio` are drawn again."""
+    lighter, heavier = masses = np.sort(draw(count), axis=0)
+    while (lopsided := heavier > max_ratio * lighter).any():
+        masses[:, lopsided] = np.sort(draw(int(lopsided.sum())), axis=0)
+    return {"mass1": heavier, "mass2": lighter}
 
 
 @attrs.frozen
@@ -44,8 +53,8 @@ class Domain:
         low, high = max(masses[0], self.mass[0]), min(masses[1], self.mass[1])
         if not low < high:
             raise SettingsError(
-                f"The {what} has masses from {masses[0]:g} to {masses[1]:g}, and the waveform "
-                f"covers only {self.mass[0]:g} to {self.mass[1]:g}."
+                f"The waveform covers masses from {self.mass[0]:g} to {self.mass[1]:g}, and so "
+                f"none of the {what}, from {masses[0]:g} to {masses[1]:g}."
             )
         ratio, spin = min(max_mass_ratio, self.max_mass_ratio), min(max_spin, self.max_spin)
         cuts = {

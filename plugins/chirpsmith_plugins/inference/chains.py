@@ -24,7 +24,10 @@ class Jumps:
         from sklearn.mixture import GaussianMixture
 
         points, dimensions = rng.permutation(points)[:_MOST_POINTS], points.shape[1]
-        centre, root = points.mean(0), np.linalg.cholesky(np.cov(points.T) + 1e-14 * np.eye(dimensions))
+        centre, root = (
+            points.mean(0),
+            np.linalg.cholesky(np.cov(points.T) + 1e-14 * np.eye(dimensions)),
+        )
         mixture = GaussianMixture(
             min(_COMPONENTS, len(points) // 300 + 1),
             reg_covar=1e-3,
@@ -66,7 +69,9 @@ def advance(
 
     A row's first entry is the log probability. `known` holds the rows at the start.
     """
-    moves = [(emcee.moves.DEMove(sigma=0.4, gamma0=1.6 / (2 * start.shape[1]) ** 0.5), 1 - _JUMP_SHARE)]
+    moves = [
+        (emcee.moves.DEMove(sigma=0.4, gamma0=1.6 / (2 * start.shape[1]) ** 0.5), 1 - _JUMP_SHARE)
+    ]
     if jumps:
         moves.append((emcee.moves.MHMove(jumps), _JUMP_SHARE))
 

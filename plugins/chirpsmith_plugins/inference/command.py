@@ -59,7 +59,9 @@ def infer(
         display.print_json(posterior.as_json() | {"files": written})
         return
     _print(posterior)
-    display.say(f"Wrote {', '.join(written)}" if out else "--out keeps the samples, and plots them.")
+    display.say(
+        f"Wrote {', '.join(written)}" if out else "--out keeps the samples, and plots them."
+    )
 
 
 def _print(posterior: "Posterior") -> None:

@@ -80,7 +80,9 @@ def infer(
         outputs.write(posterior, Path(out))
     if posterior.faults:
         kept = f" The samples are in {out}, marked as unconverged." if out else ""
-        raise UnreliableError(_REMEDIES[method].format("; ".join(posterior.faults)) + kept, posterior)
+        raise UnreliableError(
+            _REMEDIES[method].format("; ".join(posterior.faults)) + kept, posterior
+        )
     for caution in posterior.cautions():
         hooks.notice(caution)
     return posterior

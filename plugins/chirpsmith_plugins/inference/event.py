@@ -1,7 +1,7 @@
 """From settings and strain to a likelihood that suits the event, and places to start from."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
@@ -74,7 +74,9 @@ def prepare(
 ) -> tuple[MarginalLikelihood, Sequence[Floats]]:
     """A likelihood on enough strain for the signal, and independent sets of likely points."""
     # The last seconds of even a long signal are enough to find it.
-    likelihood = MarginalLikelihood(recording.observe(SHORTEST_SECONDS), setup.waveform, setup.prior)
+    likelihood = MarginalLikelihood(
+        recording.observe(SHORTEST_SECONDS), setup.waveform, setup.prior
+    )
     starts = [locate(Target(likelihood, rng)) for _ in range(ENSEMBLES)]
     lightest = math.exp(np.quantile(np.vstack(starts)[:, 0], 0.01))
     seconds = seconds_needed(lightest, setup.prior, recording.conditioning)
@@ -89,6 +91,8 @@ def prepare(
 def _shortened(recording: Recording, chirp_mass: float, prior: Prior) -> Recording:
     """With the band's lower edge raised until the signal fits in the strain that there is."""
     room = (recording.longest - AFTER_SECONDS - prior.time_window) / _LONGER_THAN_LEADING_ORDER
-    low = max(math.ceil((chirp_time(chirp_mass, 1.0) / room) ** (3 / 8)), recording.conditioning.low)
+    low = max(
+        math.ceil((chirp_time(chirp_mass, 1.0) / room) ** (3 / 8)), recording.conditioning.low
+    )
     hooks.notice(f"Starting at {low:g} Hz, since there are only {recording.longest} s of strain.")
     return attrs.evolve(recording, conditioning=attrs.evolve(recording.conditioning, low=low))

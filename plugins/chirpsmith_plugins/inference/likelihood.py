@@ -39,9 +39,9 @@ class Likelihood:
         (table, responses), hertz = self._split(sources), self.observation.frequencies
         ratios, grid = np.empty(len(table["mass1"])), (hertz[0], 1 / self.observation.seconds)
         for part, batch in batches(table, len(hertz)):
-            spectra = map(np.ascontiguousarray, self.waveform.frequency_domain(batch, hertz))
+            plus, cross = map(np.ascontiguousarray, self.waveform.frequency_domain(batch, hertz))
             seen = np.ascontiguousarray(responses[:, part])
-            ratios[part] = kernels.log_ratios(*spectra, seen, self._data, self._weights, *grid)
+            ratios[part] = kernels.log_ratios(plus, cross, seen, self._data, self._weights, *grid)
         return ratios
 
     def signals(self, sources: Mapping[str, ArrayLike]) -> NDArray[np.complex128]:
@@ -49,7 +49,9 @@ class Likelihood:
         (table, responses), hertz = self._split(sources), self.observation.frequencies
         plus, cross = self.waveform.frequency_domain(table, hertz)
         f_plus, f_cross, time = responses.T[..., None]
-        return (f_plus * plus[:, None] + f_cross * cross[:, None]) * np.exp(-2j * np.pi * hertz * time)
+        return (f_plus * plus[:, None] + f_cross * cross[:, None]) * np.exp(
+            -2j * np.pi * hertz * time
+        )
 
     def _split(self, sources: Mapping[str, ArrayLike]) -> tuple[Table, NDArray[Any]]:
         """The waveform's parameters, and (detectors, sources, 3): antenna factors and arrival."""

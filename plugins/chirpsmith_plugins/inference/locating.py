@@ -19,7 +19,9 @@ def locate(target: Target) -> Floats:
     """Points that are spread about as the posterior is, shaped (particles, dimensions)."""
     prior, rng = target.likelihood.prior, target.rng
     low, high = np.array(prior.chirp_mass_range) ** _SLOPE
-    count = min(_FEWEST_TEMPLATES + int(_TEMPLATES_AT_ONE_SOLAR_MASS * (low - high)), _MOST_TEMPLATES)
+    count = min(
+        _FEWEST_TEMPLATES + int(_TEMPLATES_AT_ONE_SOLAR_MASS * (low - high)), _MOST_TEMPLATES
+    )
     points = coordinates.scatter(prior, count, target.dimensions, _SLOPE, rng)
     coldness = 0.0
 
@@ -35,7 +37,9 @@ def locate(target: Target) -> Floats:
         hooks.progress("Finding the signal (%)", int(100 * coldness), 100)
         step = _cooling(ratios, 1 - coldness)
         coldness += step
-        walked, rows = advance(tempered, points[resample(step * ratios, _PARTICLES, rng)], _STEPS, rng)
+        walked, rows = advance(
+            tempered, points[resample(step * ratios, _PARTICLES, rng)], _STEPS, rng
+        )
         points, ratios = walked[-1], rows[-1, :, 1]
         if coldness > 1 - 1e-9:
             break

@@ -16,7 +16,7 @@ from chirpsmith.gw import detectors
 from chirpsmith.gw.sources import Table
 from chirpsmith.gw.strain import Floats
 from chirpsmith.protocols import WaveformGenerator
-from chirpsmith_plugins.inference import kernels
+from chirpsmith_plugins.inference import extrinsic, kernels
 from chirpsmith_plugins.inference.distances import DistanceTable
 from chirpsmith_plugins.inference.likelihood import batches
 from chirpsmith_plugins.inference.observation import Observation
@@ -29,10 +29,15 @@ _OVERSAMPLING = 2
 
 
 def phase_turns(waveform: WaveformGenerator, prior: Prior) -> float:
-    """The angle that a radian of `coa_phase` turns a waveform by; 0 if it does more than turn it."""
+    """How far a radian of `coa_phase` turns a waveform; 0 if it does more than turn it."""
     lighter = prior.masses[0]
     heavier = min(prior.masses[1], lighter * min(prior.max_mass_ratio, 3))
-    source = {"mass1": heavier, "mass2": lighter, "inclination": [0, 1.0], "coa_phase": [0, 0.4]}
+    source: Any = {
+        "mass1": heavier,
+        "mass2": lighter,
+        "inclination": [0, 1.0],
+        "coa_phase": [0, 0.4],
+    }
     hertz = np.arange(math.ceil(waveform.domain.f_lower), 512.0)
     plus, cross = waveform.frequency_domain(source, hertz)
     pattern = np.array([[(1 + math.cos(1) ** 2) / 2], [-1j * math.cos(1)]])
@@ -48,23 +53,28 @@ class Overlaps:
 
     def __init__(self, observation: Observation, window: float, bases: int) -> None:
         self.rate = _OVERSAMPLING * observation.rate
-        self._half = math.ceil((window + _EARTH_SECONDS) * self.rate) + kernels.SPLINE_ORDER
+        self._half = math.ceil((window + _EARTH_SECONDS) * self.rate) + extrinsic.SPLINE_ORDER
         hertz, self._weights = observation.frequencies, observation.whitening**2
         first = observation.gps - observation.start - self._half / self.rate
         # Dividing out the spline's response makes the transform's output its coefficients.
-        shift = np.exp(2j * np.pi * hertz * first) / np.sinc(hertz / self.rate) ** kernels.SPLINE_ORDER
+        shift = (
+            np.exp(2j * np.pi * hertz * first)
+            / np.sinc(hertz / self.rate) ** extrinsic.SPLINE_ORDER
+        )
         self._data = observation.strain * self._weights * shift
         self._first_bin, shape = observation.first_bin, (2, bases, self.rate * observation.seconds)
         arrays = (pyfftw.zeros_aligned(shape, np.complex64) for _ in "io")
         self._plan = pyfftw.FFTW(*arrays, direction="FFTW_BACKWARD", flags=["FFTW_ESTIMATE"])
 
     def __call__(self, spectra: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
-        """The `series` and `grams` of `kernels.extrinsic_means`, from (sources, bases, bins)."""
+        """The `series` and `grams` of `extrinsic.extrinsic_means`, from (sources, bases, bins)."""
         count, bases, _ = spectra.shape
         series = np.empty((count, 2, bases, 2 * self._half + 1), np.complex64)
         grams, plan = np.empty((count, 2, bases, bases)), self._plan
         for row, source in enumerate(np.ascontiguousarray(spectra)):
-            kernels.correlate(source, self._data, self._weights, self._first_bin, plan.input_array, grams[row])
+            kernels.correlate(
+                source, self._data, self._weights, self._first_bin, plan.input_array, grams[row]
+            )
             plan.execute()
             series[row] = plan.output_array[..., : series.shape[-1]]
         return series, grams
@@ -94,7 +104,7 @@ class MarginalLikelihood:
     def __call__(self, sources: Table, rng: np.random.Generator) -> Floats:
         """Shaped (sources, 1 + DRAWN): the log ratio, and a draw from the averaged parameters."""
         hertz, table = self.observation.frequencies, self._table
-        found = np.empty((len(sources["mass1"]), 1 + len(kernels.DRAWN)))
+        found = np.empty((len(sources["mass1"]), 1 + len(extrinsic.DRAWN)))
         for part, batch in batches(sources, max(len(hertz), self.draws)):
             plus, cross = self.waveform.frequency_domain(batch, hertz)
             overlaps = self._overlaps(plus[:, None] if self.turns else np.stack([plus, cross], 1))
@@ -103,7 +113,9 @@ class MarginalLikelihood:
             angles = 2 * np.pi * randoms[:, 4:6]
             randoms[:, 4::2], randoms[:, 5::2] = np.cos(angles), np.sin(angles)
             lookup = table.values, np.array([table.first, table.step])
-            found[part] = kernels.extrinsic_means(*overlaps, randoms, self._geometry, self._timing, *lookup)
+            found[part] = extrinsic.extrinsic_means(
+                *overlaps, randoms, self._geometry, self._timing, *lookup
+            )
         return found
 
     def steady(self, sources: Table, rng: np.random.Generator) -> None:
@@ -115,9 +127,13 @@ class MarginalLikelihood:
                 return
             self.draws *= 2
 
+    @staticmethod
+    def drawn(found: Floats) -> Table:
+        return dict(zip(extrinsic.DRAWN, found[:, 1:].T, strict=True))
+
     def completed(self, sources: Table, found: Floats, rng: np.random.Generator) -> Table:
         """`sources` with every other parameter, given what a call `found` for them."""
-        drawn, gps = dict(zip(kernels.DRAWN, found[:, 1:].T, strict=True)), self.observation.gps
+        drawn, gps = self.drawn(found), self.observation.gps
         merger = gps + drawn["time"] / self._overlaps.rate
         distance = self._table.draw(drawn["snr"], drawn["horizon"], rng)
         table = sources | {

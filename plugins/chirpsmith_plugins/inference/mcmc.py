@@ -50,7 +50,9 @@ class Chain:
 
 
 def _run(
-    likelihood: MarginalLikelihood, settings: InferenceSettings, job: tuple[Floats, np.random.Generator]
+    likelihood: MarginalLikelihood,
+    settings: InferenceSettings,
+    job: tuple[Floats, np.random.Generator],
 ) -> Chain:
     """Rounds of growing length, each with jumps fitted to the last. Only the final one is kept."""
     located, rng = job
@@ -99,8 +101,10 @@ def sample(
     effective = int(sum(chain.effective_samples for chain in chains))
     agreement = r_hat([chain.watched for chain in chains])
     checks = {
-        f"a chain is {length:.0f} autocorrelation times long, not {LEAST_LENGTH}": length < LEAST_LENGTH,
-        f"there are {effective} effective samples, not {settings.samples}": effective < settings.samples,
+        f"a chain is {length:.0f} autocorrelation times long, not {LEAST_LENGTH}": length
+        < LEAST_LENGTH,
+        f"there are {effective} effective samples, not {settings.samples}": effective
+        < settings.samples,
         f"R-hat is {agreement:.3f}, above {MOST_R_HAT}": not agreement <= MOST_R_HAT,
     }
     kept = [
@@ -116,4 +120,5 @@ def sample(
         "likelihood_calls": sum(chain.calls for chain in chains),
     }
     faults = [fault for fault, failed in checks.items() if failed]
-    return Sampled(*np.hsplit(table, [starts[0].shape[1]]), diagnostics, faults)
+    points, found = np.hsplit(table, [starts[0].shape[1]])
+    return Sampled(points, found, diagnostics, faults)

@@ -43,7 +43,9 @@ def write(posterior: Posterior, out: Path) -> None:
     with written_whole(out) as scratch, tempfile.TemporaryDirectory(dir=out.parent) as folder:
         # Bilby picks the format, and the file's name, by the suffix.
         made = Path(folder) / ("result.json" if out.suffix == ".json" else "result.hdf5")
-        _result(posterior, out.stem).save_to_file(str(made), extension=made.suffix[1:], outdir=folder)
+        _result(posterior, out.stem).save_to_file(
+            str(made), extension=made.suffix[1:], outdir=folder
+        )
         made.replace(scratch)
     for path, draw in ((corner, plots.corner_figure), (waveform, plots.waveform_figure)):
         with written_whole(path) as scratch:
@@ -63,7 +65,9 @@ def _result(posterior: Posterior, label: str) -> Any:
         search_parameter_keys=priors.non_fixed_keys,
         fixed_parameter_keys=[],
         constraint_parameter_keys=priors.constraint_keys,
-        parameter_labels_with_unit=[priors[key].latex_label_with_unit for key in priors.non_fixed_keys],
+        parameter_labels_with_unit=[
+            priors[key].latex_label_with_unit for key in priors.non_fixed_keys
+        ],
         priors=priors,
         posterior=pandas.DataFrame(table),
         use_ratio=True,

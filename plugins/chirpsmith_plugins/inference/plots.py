@@ -56,7 +56,9 @@ def waveform_figure(posterior: Posterior) -> Figure:
     fade /= np.sqrt(np.mean(fade**2))
     signals = posterior.likelihood.signals({n: c[:_DRAWS] for n, c in posterior.sources.items()})
     data = observation.whitened_series(observation.strain * fade)
-    low, middle, high = np.quantile(observation.whitened_series(signals * fade), [0.05, 0.5, 0.95], 0)
+    low, middle, high = np.quantile(
+        observation.whitened_series(signals * fade), [0.05, 0.5, 0.95], 0
+    )
     median = posterior.quantile(0.5)
     times = observation.start - median["tc"] + np.arange(data.shape[1]) / observation.rate
     before = np.clip(chirp_time(median["chirp_mass"], 30), 0.25, 0.6)

@@ -67,12 +67,16 @@ class Posterior:
         if self.snr < _FAINT_SNR:
             return [f"The best SNR is {self.snr:.1f}, which noise can give. Check --gps."]
         nearness = {
-            "masses": np.minimum(samples["mass2"] / prior.masses[0], prior.masses[1] / samples["mass1"]),
+            "masses": np.minimum(
+                samples["mass2"] / prior.masses[0], prior.masses[1] / samples["mass1"]
+            ),
             "distance": np.minimum(*_from_limits(samples["distance"], prior.distance)),
             "time_window": prior.time_window / np.maximum(abs(samples["tc"] - gps), 1e-9),
         }
         if prior.chirp_mass:
-            nearness["chirp_mass"] = np.minimum(*_from_limits(samples["chirp_mass"], prior.chirp_mass))
+            nearness["chirp_mass"] = np.minimum(
+                *_from_limits(samples["chirp_mass"], prior.chirp_mass)
+            )
         return [
             f"The posterior presses against prior.{name}, so that limit shapes it."
             for name, ratio in nearness.items()
@@ -80,7 +84,11 @@ class Posterior:
         ]
 
     def as_json(self) -> dict[str, Any]:
-        observation, low, high = self.likelihood.observation, self.quantile(0.05), self.quantile(0.95)
+        observation, low, high = (
+            self.likelihood.observation,
+            self.quantile(0.05),
+            self.quantile(0.95),
+        )
         return {
             "method": self.method,
             "waveform": dict(self.waveform),

@@ -25,7 +25,9 @@ class InferenceSettings:
     )
     model: Path | None = field(
         default=None,
-        metadata=doc("A file from `train sbi`. By default one is trained for the event, and cached."),
+        metadata=doc(
+            "A file from `train sbi`. By default one is trained for the event, and cached."
+        ),
     )
     min_efficiency: float = field(
         default=0.01,

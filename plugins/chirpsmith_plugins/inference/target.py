@@ -8,7 +8,7 @@ import numpy as np
 
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.inference import coordinates
-from chirpsmith_plugins.inference.kernels import DRAWN
+from chirpsmith_plugins.inference.extrinsic import DRAWN
 from chirpsmith_plugins.inference.marginal import MarginalLikelihood
 
 _IMPOSSIBLE = -1e9  # for a mean whose every draw missed; samplers cannot leave minus infinity

@@ -1,14 +1,24 @@
 """MLGWSC-1's sources, drawn as the challenge draws them or as importance samples."""
 
+import math
 from collections.abc import Mapping
+from typing import Self
 
 import attrs
 import numpy as np
 
+from chirpsmith.errors import SettingsError
 from chirpsmith.gw import detectors
 from chirpsmith.gw.datasets import EDGE_SECONDS
 from chirpsmith.gw.psd import Psd
-from chirpsmith.gw.sources import REFERENCE_CHIRP_MASS, SOLAR_MASS_SECONDS, Table, chirp_mass
+from chirpsmith.gw.sources import (
+    REFERENCE_CHIRP_MASS,
+    SOLAR_MASS_SECONDS,
+    Domain,
+    Table,
+    chirp_mass,
+    draw_masses,
+)
 from chirpsmith.gw.strain import Floats
 
 CHIRP_DISTANCE_MPC = (130.0, 350.0)
@@ -24,6 +34,18 @@ class Population:
     max_spin: float
     precessing: bool
     modes: tuple[int, ...]
+    max_mass_ratio: float = math.inf
+
+    def clipped(self, domain: Domain) -> Self:
+        """The part that a waveform covers, with a notice if that is not all."""
+        if self.precessing and not domain.precessing:
+            raise SettingsError(
+                "This waveform needs spins along the orbital axis, and those of sets 3 and 4 "
+                "precess. Choose --dataset 1 or 2."
+            )
+        limits = self.masses, self.max_mass_ratio, self.max_spin
+        masses, ratio, spin = domain.clip("injections", *limits)
+        return attrs.evolve(self, masses=masses, max_mass_ratio=ratio, max_spin=spin)
 
 
 POPULATIONS = {
@@ -99,8 +121,8 @@ def at_drawn_snr(rng: np.random.Generator, sources: Table, snr_at_unit_distance:
 
 
 def _masses(rng: np.random.Generator, population: Population, count: int) -> Table:
-    lighter, heavier = np.sort(rng.uniform(*population.masses, (2, count)), axis=0)
-    return {"mass1": heavier, "mass2": lighter}
+    low, high = population.masses
+    return draw_masses(lambda n: rng.uniform(low, high, (2, n)), count, population.max_mass_ratio)
 
 
 def _spins(rng: np.random.Generator, population: Population, count: int) -> Table:

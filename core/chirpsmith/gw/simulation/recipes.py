@@ -1,6 +1,7 @@
 """A data set as a list of recipes, one a segment, which can be made anywhere and in any order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -49,6 +50,7 @@ class Simulated:
 class Recipe:
     settings: SimulationSettings
     waveform: WaveformGenerator
+    kind: population.Population
     index: int
     start: int
     end: int
@@ -65,7 +67,7 @@ class Recipe:
         return Simulated(Segment(self.start, self.end, tuple(series)), added, injections)
 
     def _inject(self) -> tuple[Table, list[list[Transient]]]:
-        rng, kind = self._rng(_SOURCES, 0), population.POPULATIONS[self.settings.dataset]
+        rng, kind = self._rng(_SOURCES, 0), self.kind
         weighted = self.settings.injections == "weighted"
         if weighted:
             drawn = population.tilted_sources(
@@ -97,9 +99,11 @@ def choose_waveform(section: Mapping[str, Any], dataset: int) -> WaveformGenerat
 def recipes(
     settings: SimulationSettings, waveform: WaveformGenerator, reading: StrainSettings | None = None
 ) -> list[Recipe]:
+    kind = population.POPULATIONS[settings.dataset].clipped(waveform.domain)
+    recipe = partial(Recipe, settings, waveform, kind)
     if not settings.noise:
-        return list(_gaussian(settings, waveform))
-    found = list(_real(settings, waveform, reading))
+        return list(_gaussian(settings, recipe))
+    found = list(_real(settings, recipe, reading))
     if not found:
         raise DataError(
             f"The noise has no stretch of {_SHORTEST_SECONDS + 10} s in both detectors, "
@@ -113,7 +117,7 @@ def _cut(start: int, seconds: int, shortest: int) -> list[tuple[int, int]]:
     return list(pairwise(start + seconds * part // count for part in range(count + 1)))
 
 
-def _gaussian(settings: SimulationSettings, waveform: WaveformGenerator) -> Iterator[Recipe]:
+def _gaussian(settings: SimulationSettings, recipe: Callable[..., Recipe]) -> Iterator[Recipe]:
     choices = {name: psd_choices(name, settings.dataset, settings.psds) for name in USUAL_PAIR}
     seconds = round(3600 * (settings.hours or DEFAULT_HOURS))
     for index, (start, end) in enumerate(_cut(FIRST_GPS, seconds, settings.segment_seconds)):
@@ -126,11 +130,11 @@ def _gaussian(settings: SimulationSettings, waveform: WaveformGenerator) -> Iter
             for place, (name, psd) in enumerate(psds.items())
         }
         delay = index * _GAP_SECONDS
-        yield Recipe(settings, waveform, index, start + delay, end + delay, noise, psds)
+        yield recipe(index, start + delay, end + delay, noise, psds)
 
 
 def _real(
-    settings: SimulationSettings, waveform: WaveformGenerator, reading: StrainSettings | None
+    settings: SimulationSettings, recipe: Callable[..., Recipe], reading: StrainSettings | None
 ) -> Iterator[Recipe]:
     rng = np.random.default_rng([settings.seed, _SHIFT])
     remaining, index = round(3600 * (settings.hours or 1e6)), 0
@@ -145,5 +149,5 @@ def _real(
         for start, end in _cut(slid.start + 1, seconds, settings.segment_seconds):
             noise = {s.detector: RealNoise(s, start, (end - start) * RATE) for s in slid.series}
             psds = {name: samples.measure_psd() for name, samples in noise.items()}
-            yield Recipe(settings, waveform, index, start, end, noise, psds)
+            yield recipe(index, start, end, noise, psds)
             index += 1

@@ -87,13 +87,20 @@ class BankSettings:
         own = BankSettings(
             **{name: getattr(self, name) for name in attrs.fields_dict(BankSettings)}
         )
-        return _load(own, repr(file_key([self.bank_file] if self.bank_file else [])))
+        # A waveform's setting may name a trained model, which can be replaced.
+        models = [Path(str(value)).expanduser().resolve() for value in self.waveform.values()]
+        files = [*filter(None, [self.bank_file]), *filter(Path.is_file, models)]
+        return _load(own, repr(file_key(files)))
 
 
 @lru_cache(maxsize=2)
 def _load(settings: BankSettings, stamp: str) -> Bank:
+    population = settings.sources()
+    if settings.waveform and not settings.bank_file:  # said on every use, cached or not
+        population = population.clipped(settings.generator().domain)
+
     def build(folder: Path) -> None:
-        templates: Any = _templates(settings)
+        templates: Any = _templates(settings, population)
         waveform = settings.generator()
         lightest = float(chirp_mass(templates["mass1"], templates["mass2"]).min())
         nodes, count = node_frequencies(lightest, waveform.domain.f_lower), len(templates["mass1"])
@@ -120,24 +127,18 @@ def shipped_file(settings: BankSettings) -> Path:
     return SHIPPED / f"{settings.population}-{settings.minimal_match:g}.npy"
 
 
-def _templates(settings: BankSettings) -> Table:
+def _templates(settings: BankSettings, clipped: Population) -> Table:
     waveform, population = settings.generator(), settings.sources()
     if settings.bank_file:
         templates = _read_pycbc_bank(settings.bank_file)
         masses = (float(templates["mass2"].min()), float(templates["mass1"].max()) * 1.001)
         spin = float(np.abs([templates["spin1z"], templates["spin2z"]]).max())
-        covered = attrs.evolve(population, masses=masses, max_spin=spin)
+        covered = attrs.evolve(population, masses=masses, max_spin=spin).clipped(waveform.domain)
         return placement.weigh(templates, covered, waveform)
     unchanged = population == POPULATIONS[settings.population] and not settings.waveform
     if unchanged and shipped_file(settings).exists():
         table = np.load(shipped_file(settings)).astype(np.float64)
         return dict(zip((*COLUMNS, "weight"), table, strict=True))
-    domain = waveform.domain
-    masses = (max(population.masses[0], domain.mass[0]), min(population.masses[1], domain.mass[1]))
-    spin = min(population.max_spin, domain.max_spin)
-    clipped = attrs.evolve(population, masses=masses, max_spin=spin)
-    if clipped != population:
-        hooks.notice(f"The waveform limits the bank to masses {masses} and spins to {spin:g}.")
     return placement.place(clipped, waveform, settings.minimal_match)
 
 

@@ -1,9 +1,12 @@
 """The sources that a bank covers, and how common each is taken to be."""
 
+import math
+from typing import Self
+
 import attrs
 import numpy as np
 
-from chirpsmith.gw.sources import Table
+from chirpsmith.gw.sources import Domain, Table, draw_masses
 from chirpsmith.gw.strain import Floats
 
 
@@ -14,17 +17,25 @@ class Population:
     masses: tuple[float, float]
     max_spin: float
     slopes: tuple[float, float]
+    max_mass_ratio: float = math.inf
 
     @property
     def lightest_chirp_mass(self) -> float:
         return self.masses[0] * 2**-0.2
 
+    def clipped(self, domain: Domain) -> Self:
+        """The part that a waveform covers, with a notice if that is not all."""
+        masses, ratio, spin = domain.clip("bank", self.masses, self.max_mass_ratio, self.max_spin)
+        return attrs.evolve(self, masses=masses, max_mass_ratio=ratio, max_spin=spin)
+
     def draw(self, rng: np.random.Generator, count: int) -> Table:
         """Sources log-uniform in mass, which spreads them more evenly over a bank."""
         low, high = self.masses
-        lighter, heavier = np.sort(low * (high / low) ** rng.random((2, count)), axis=0)
+        masses = draw_masses(
+            lambda n: low * (high / low) ** rng.random((2, n)), count, self.max_mass_ratio
+        )
         spins = rng.uniform(0, self.max_spin, (2, count)) * rng.uniform(-1, 1, (2, count))
-        return {"mass1": heavier, "mass2": lighter, "spin1z": spins[0], "spin2z": spins[1]}
+        return masses | {"spin1z": spins[0], "spin2z": spins[1]}
 
     def importance(self, sources: Table) -> Floats:
         """The population's density over that of `draw`, up to a constant."""

@@ -16,7 +16,7 @@ from chirpsmith_plugins.waveforms.surrogate.targets import Complexes, Teacher
 
 _RULES = ((1.0, 0.0), (1.0, 1.0), (0.0, 0.0))
 """As (value, slope): the spectrum's phase at a frequency, the orbit's there, or the merger's."""
-_EOB_LATEST_START = 10.5**-1.5 / math.pi  # LAL starts these orbits no closer than 10.5 masses
+_EOB_LATEST_START = 10**-1.5 / math.pi  # LAL starts these orbits no closer than 10 masses
 _SIMPLER_RADIANS = 0.01  # a constant offset is preferred when it is this good
 
 
@@ -24,12 +24,17 @@ def probe(teacher: Teacher, source: dict[str, float]) -> tuple[Floats, Complexes
     """A short piece of the approximant's own output, in which the phase can be compared."""
     grid, made = teacher.native({"f_lower": DESIGN_HZ} | source, 0.5)
     mass = (source["mass1"] + source["mass2"]) * SOLAR_MASS_SECONDS
-    piece = (grid >= DESIGN_HZ) & (grid < 3 * DESIGN_HZ) if teacher.spectral else abs(grid) < 50 * mass
+    piece = (
+        (grid >= DESIGN_HZ) & (grid < 3 * DESIGN_HZ) if teacher.spectral else abs(grid) < 50 * mass
+    )
     return grid[piece], made[piece]
 
 
 def phase_error(
-    teacher: Teacher, evaluator: Evaluator, source: dict[str, float], piece: tuple[Floats, Complexes]
+    teacher: Teacher,
+    evaluator: Evaluator,
+    source: dict[str, float],
+    piece: tuple[Floats, Complexes],
 ) -> float:
     """How far the approximant's phase is ahead of the surrogate's, in radians."""
     grid, made = piece
@@ -47,14 +52,18 @@ def rows(sources: Table) -> list[dict[str, float]]:
 def fit_convention(teacher: Teacher, model: Model, sources: Table, workers: int) -> Convention:
     """The rule, and the smooth offset from it, that best give the phase of these `sources`."""
     listed = rows(sources)
-    pieces = parallel_map(partial(probe, teacher), listed, workers, "Measuring the phase convention")
+    pieces = parallel_map(
+        partial(probe, teacher), listed, workers, "Measuring the phase convention"
+    )
     typical = {"mass1": 30.0, "mass2": 20.0}
     plain, turned, referred = (
         probe(teacher, typical | change)[1] for change in ({}, {"coa_phase": 0.3}, {"f_ref": 27.0})
     )
     start = Convention(
         uses_f_ref=not np.allclose(plain, referred, 1e-6, 0),
-        latest=_EOB_LATEST_START if teacher.approximant.startswith("SEOBNRv") and not teacher.spectral else 1.0,
+        latest=_EOB_LATEST_START
+        if teacher.approximant.startswith("SEOBNRv") and not teacher.spectral
+        else 1.0,
         turns=float(np.rint(np.angle(np.vdot(plain, turned)) / 0.3)),
     )
     table = np.array(list(sources.values()))

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from chirpsmith.gw.sources import SOLAR_MASS_SECONDS
+from chirpsmith.gw.sources import MPC_SECONDS, SOLAR_MASS_SECONDS
 from chirpsmith_plugins.waveforms.surrogate import layout
 from chirpsmith_plugins.waveforms.surrogate.evaluation import Evaluator
-from chirpsmith_plugins.waveforms.surrogate.kernels import MPC_SECONDS, COLUMNS
+from chirpsmith_plugins.waveforms.surrogate.kernels import COLUMNS
 from chirpsmith_plugins.waveforms.surrogate.model import CURVES, hidden_units
 
 _PARTS = ("first", "second", "last", "basis", "mean")
@@ -52,7 +52,9 @@ class TorchSurrogate(torch.nn.Module):  # type: ignore[misc]
             for part in _PARTS:
                 self.register_buffer(f"{name}_{part}", torch.tensor(getattr(curve, part)))
 
-    def frequency_domain(self, parameters: Mapping[str, Any], frequencies: Any) -> tuple[Tensor, Tensor]:
+    def frequency_domain(
+        self, parameters: Mapping[str, Any], frequencies: Any
+    ) -> tuple[Tensor, Tensor]:
         """(plus, cross) in 1/Hz, each complex and shaped (sources, frequencies)."""
         amplitude, phase, plus, cross = self._sampled(parameters, frequencies, True)
         face_on = torch.complex(amplitude * phase.cos(), amplitude * phase.sin())
@@ -79,7 +81,10 @@ class TorchSurrogate(torch.nn.Module):  # type: ignore[misc]
         columns = (given.get(name, self._tensor([[usual]])) for name, usual in COLUMNS.items())
         mass1, mass2, one, two, distance, inclination, coa_phase = torch.broadcast_tensors(*columns)
         extent, f_lower, ordered = self._evaluator.model.extent, self.domain.f_lower, mass1 >= mass2
-        ratio, mass = (mass1 / mass2).where(ordered, mass2 / mass1), (mass1 + mass2) * SOLAR_MASS_SECONDS
+        ratio, mass = (
+            (mass1 / mass2).where(ordered, mass2 / mass1),
+            (mass1 + mass2) * SOLAR_MASS_SECONDS,
+        )
         shape = (ratio, one.where(ordered, two), two.where(ordered, one))
         limits = math.log(extent.max_mass_ratio), extent.max_spin
         inputs = torch.hstack(layout.inputs(ratio.log(), *shape[1:], *limits))
@@ -107,7 +112,12 @@ class TorchSurrogate(torch.nn.Module):  # type: ignore[misc]
         return sampled + [each.to(self._precision) for each in sizes]
 
     def _phase_shift(
-        self, shape: tuple[Tensor, ...], nodes: Tensor, phase: list[Tensor], mass: Tensor, coa_phase: Tensor
+        self,
+        shape: layout.Shape,
+        nodes: Tensor,
+        phase: list[Tensor],
+        mass: Tensor,
+        coa_phase: Tensor,
     ) -> Tensor:
         rule = self._evaluator.model.convention
         at = (self._evaluator.reference * mass).clamp(max=rule.latest)

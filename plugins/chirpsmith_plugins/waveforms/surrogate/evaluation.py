@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from chirpsmith.errors import SettingsError
 from chirpsmith.gw.strain import Floats
-from chirpsmith_plugins.waveforms.surrogate import chebyshev, kernels
+from chirpsmith_plugins.waveforms.surrogate import chebyshev, kernels, synthesis
 from chirpsmith_plugins.waveforms.surrogate.kernels import COLUMNS
 from chirpsmith_plugins.waveforms.surrogate.model import CURVES, Model
 
@@ -22,7 +22,9 @@ UNMODELLED = frozenset(
 
 def shapes(sources: Floats) -> tuple[Floats, Floats, Floats]:
     """Each source's mass ratio, and its heavier and lighter body's spin."""
-    heavy, light, spin1, spin2 = np.where(sources[0] >= sources[1], sources[:4], sources[[1, 0, 3, 2]])
+    heavy, light, spin1, spin2 = np.where(
+        sources[0] >= sources[1], sources[:4], sources[[1, 0, 3, 2]]
+    )
     return heavy / light, spin1, spin2
 
 
@@ -49,7 +51,10 @@ class Evaluator:
             math.log(extent.max_mass_ratio),
             extent.max_spin,
             np.repeat(owners, [len(curve.first) for curve in curves]),
-            *(np.ascontiguousarray(np.concatenate(part), np.float64) for part in zip(*layers, strict=True)),
+            *(
+                np.ascontiguousarray(np.concatenate(part), np.float64)
+                for part in zip(*layers, strict=True)
+            ),
         )
 
     def frequency_domain(
@@ -95,6 +100,6 @@ class Evaluator:
             coefficients = np.stack([terms @ self.model.curves[n].chebyshev for n in CURVES], 1)
         out = np.empty((2, sources.shape[1], len(grid) * (1 + spectral)))
         model = self._bases, self._bounds, self._convention
-        kernels.synthesise(sources, coefficients, *model, grid, spectral, out)
+        synthesis.synthesise(sources, coefficients, *model, grid, spectral, out)
         both = out.view(np.complex128) if spectral else out
         return both[0], both[1]

@@ -1,16 +1,13 @@
 """From an approximant's curves at the nodes to regressors of them."""
 
-from functools import partial
-
 import numpy as np
 from scipy.stats import qmc
 
-from chirpsmith import hooks
 from chirpsmith.gw.psd import Psd
 from chirpsmith.gw.sources import SOLAR_MASS_SECONDS
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.waveforms.surrogate import chebyshev, layout, networks
-from chirpsmith_plugins.waveforms.surrogate.model import CURVES, DESIGN_HZ, Curve, Extent
+from chirpsmith_plugins.waveforms.surrogate.model import DESIGN_HZ, Curve, Extent, hidden_units
 
 RANK = 24
 _SCATTER_RANK = 32
@@ -46,22 +43,18 @@ def node_weights(shapes: Floats, curves: Floats, extent: Extent, psd: Psd) -> Fl
     return np.sqrt(weights + _LEAST_WEIGHT * np.median(weights, axis=1, keepdims=True))
 
 
-def fit_curve(
-    name: str, inputs: Floats, values: Floats, weights: Floats, banks: int, steps: int, seed: int, device: str
-) -> Curve:
+def fit_curve(inputs: Floats, values: Floats, weights: Floats, network: networks.Fit) -> Curve:
     """Compress `values`, shaped (sources, nodes), and fit both regressors to what is left."""
     mean = values.mean(axis=0)
     weighted = (values - mean) * weights
     directions = np.linalg.svd(weighted, full_matrices=False)[2][:RANK]
     targets, basis = weighted @ directions.T, directions / weights
-    task = f"Fitting the {name.replace('_', ' ')}"
-    progress = partial(hooks.progress, task, total=steps)
-    parts = networks.fit(inputs, targets, banks, steps, seed + CURVES.index(name), device, progress)
-    units = networks.hidden_units(inputs, parts["first"], parts["second"])
+    parts = network.run(inputs, targets)
+    units = hidden_units(inputs, parts["first"], parts["second"])
     residuals = values - mean - (units @ parts["last"][:-1] + parts["last"][-1]) @ basis
     _, sizes, modes = np.linalg.svd(residuals * weights, full_matrices=False)
     scatter = (sizes[:, None] * modes / weights)[:_SCATTER_RANK] / len(values) ** 0.5
-    if not name.startswith("spectrum"):  # only spectra have error bands
+    if not network.name.startswith("spectrum"):  # only spectra have error bands
         scatter, parts["covariance"] = scatter[:0], parts["covariance"][:0]
     baseline = chebyshev.fit(inputs, targets).astype(np.float32)
     return Curve(mean, basis, chebyshev=baseline, scatter=scatter.astype(np.float32), **parts)

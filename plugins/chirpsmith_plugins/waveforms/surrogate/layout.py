@@ -6,12 +6,15 @@ columns shaped (sources, 1). A curve's amplitude is `scale * learnt`, and its ph
 `baseline + learnt / eta`.
 """
 
-from collections.abc import Callable
 from math import pi
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
+
+from chirpsmith.gw.jitable import jitable
+
+Shape = tuple[Any, Any, Any]
+"""The mass ratio, and the heavier and the lighter body's spin."""
 
 NODES = 256
 OFFSET_ORDERS = 4
@@ -30,33 +33,26 @@ _POLE = 200.0  # the time at which the inspiral's form would diverge, well after
 _LAST_TIME = 140.0
 _MERGER = (190, 220)  # nodes
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def shared(function: Function) -> Function:
-    """Leave a function as it is for Python, and let kernels call it too."""
-    return register_jitable(error_model="numpy", fastmath={"contract", "nsz"})(function)
-
-
-@shared
+@jitable
 def symmetric_ratio(ratio: Any) -> Any:
     return ratio / (1 + ratio) ** 2
 
 
-@shared
+@jitable
 def _spin_orbit(ratio: Any, spin1: Any, spin2: Any) -> Any:
     """The 1.5PN coefficient, tail included."""
     own = (ratio * ratio * spin1 + spin2) / (1 + ratio) ** 2
     return 113 / 12 * own + 25 / 4 * symmetric_ratio(ratio) * (spin1 + spin2) - 4 * pi
 
 
-@shared
+@jitable
 def lowest_speed(ratio: Any, lowest: float) -> Any:
     """The orbital speed at the first node. `lowest` is the lighter mass times the frequency."""
     return (0.99 * pi * lowest * (1 + ratio)) ** (1 / 3)
 
 
-@shared
+@jitable
 def time_to_merger(ratio: Any, spin1: Any, spin2: Any, speed: Any) -> Any:
     """From this orbital speed, to 2PN order."""
     eta = symmetric_ratio(ratio)
@@ -65,7 +61,7 @@ def time_to_merger(ratio: Any, spin1: Any, spin2: Any, speed: Any) -> Any:
     return 5 / (256 * eta * speed**8) * (1 + speed**2 * (terms + second * speed**2))
 
 
-@shared
+@jitable
 def _ringdown_frequency(ratio: Any, spin1: Any, spin2: Any) -> Any:
     """A rough guess, which only has to be smooth."""
     eta, spin = symmetric_ratio(ratio), (ratio * ratio * spin1 + spin2) / (1 + ratio * ratio)
@@ -74,7 +70,7 @@ def _ringdown_frequency(ratio: Any, spin1: Any, spin2: Any) -> Any:
     return (1.525 - 1.157 * (1 - final) ** 0.129) / (2 * pi)
 
 
-@shared
+@jitable
 def frequency_nodes(ratio: Any, spin1: Any, spin2: Any, lowest: float, warps: Any) -> Any:
     """The nodes, scale and baseline of the face-on spectrum, up to where ringdown has died."""
     eta, first = symmetric_ratio(ratio), lowest_speed(ratio, lowest)
@@ -89,14 +85,14 @@ def frequency_nodes(ratio: Any, spin1: Any, spin2: Any, lowest: float, warps: An
     return v * v * v * (1 / pi), eta**0.5 * w * w * w * w, baseline
 
 
-@shared
+@jitable
 def merger_time(frequencies: Any, phase: Any) -> Any:
     """When a spectrum nears its ringdown. LAL's time zero can be 80 masses from that."""
     rise, run = phase.T[_MERGER[1]] - phase.T[_MERGER[0]], frequencies.T
     return -rise / (2 * pi * (run[_MERGER[1]] - run[_MERGER[0]]))
 
 
-@shared
+@jitable
 def time_nodes(ratio: Any, spin1: Any, spin2: Any, lowest: float, warps: Any) -> Any:
     """The nodes, counted from `merger_time`, scale and baseline of plus + i cross, face on."""
     eta = symmetric_ratio(ratio)
@@ -111,19 +107,19 @@ def time_nodes(ratio: Any, spin1: Any, spin2: Any, lowest: float, warps: Any) ->
     return _POLE - square * square * square * square, eta / (x * x), baseline
 
 
-@shared
+@jitable
 def inputs(log_ratio: Any, spin1: Any, spin2: Any, log_max_ratio: float, max_spin: float) -> Any:
     """What the networks see, each from -1 to 1."""
     return 2 * log_ratio / log_max_ratio - 1, spin1 / max_spin, spin2 / max_spin
 
 
-@shared
+@jitable
 def cubic_slope(a: Any, b: Any, c: Any, first: Any, second: Any, third: Any) -> Any:
     """Of Newton's cubic with these divided differences, `a`, `b` and `c` past its first nodes."""
     return first + (a + b) * second + (a * b + b * c + a * c) * third
 
 
-@shared
+@jitable
 def phase_offset(ratio: Any, spin1: Any, spin2: Any, frequency: Any, terms: Any) -> Any:
     """What LAL's phase convention adds at its reference `frequency`, linear in `OFFSET_TERMS`."""
     v, eta = (pi * frequency) ** (1 / 3), symmetric_ratio(ratio)

@@ -1,10 +1,9 @@
 """Fitting summed banks of small networks, in torch."""
 
-from collections.abc import Callable
-
-import numpy as np
+import attrs
 import torch
 
+from chirpsmith import hooks
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.waveforms.surrogate.model import hidden_units
 
@@ -20,7 +19,9 @@ class SummedBanks(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         random = {"generator": torch.Generator().manual_seed(seed), "dtype": torch.float64}
         self.first = torch.nn.Parameter(0.6 * torch.randn(banks, 4, WIDTH, **random))
-        self.second = torch.nn.Parameter(torch.randn(banks, WIDTH + 1, WIDTH, **random) / WIDTH**0.5)
+        self.second = torch.nn.Parameter(
+            torch.randn(banks, WIDTH + 1, WIDTH, **random) / WIDTH**0.5
+        )
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         """What the last layer sees: every bank's units, and a constant."""
@@ -36,39 +37,45 @@ def _last_layer(units: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tenso
     return torch.cholesky_solve(units.T @ targets, factor), factor
 
 
-def fit(
-    inputs: Floats,
-    targets: Floats,
-    banks: int,
-    steps: int,
-    seed: int,
-    device: str,
-    progress: Callable[[int], None],
-) -> dict[str, Floats]:
-    """A `Curve`'s `first`, `second`, `last` and `covariance`, by least squares.
+@attrs.frozen
+class Fit:
+    """How the network of one curve is trained."""
 
-    L-BFGS moves only the hidden layers: at each step the last one is solved for exactly.
-    """
-    network = SummedBanks(banks, seed).to(device)
-    x, y = torch.as_tensor(inputs, device=device), torch.as_tensor(targets, device=device)
-    optimiser = torch.optim.LBFGS(
-        network.parameters(), max_iter=_STEPS_A_ROUND, history_size=50, line_search_fn="strong_wolfe"
-    )
+    name: str
+    banks: int
+    steps: int
+    seed: int
+    device: str
 
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
-        units = network(x)
-        last, _ = _last_layer(units.detach(), y)
-        value = (((units @ last - y) ** 2).sum() / len(x) + _RIDGE * (last**2).sum()).log()
-        value.backward()
-        return value
+    def run(self, inputs: Floats, targets: Floats) -> dict[str, Floats]:
+        """A `Curve`'s `first`, `second`, `last` and `covariance`, by least squares.
 
-    for done in range(0, steps, _STEPS_A_ROUND):
-        progress(done)
-        optimiser.step(loss)
-    progress(steps)
-    with torch.no_grad():
-        last, factor = _last_layer(network(x), y)
-        parts = {"first": network.first, "second": network.second, "last": last}
-        parts["covariance"] = torch.cholesky_inverse(factor)
-        return {name: np.array(part.detach().cpu().tolist()) for name, part in parts.items()}
+        L-BFGS moves only the hidden layers: at each step the last one is solved for exactly.
+        """
+        network = SummedBanks(self.banks, self.seed).to(self.device)
+        x, y = (torch.as_tensor(each, device=self.device) for each in (inputs, targets))
+        task = f"Fitting the {self.name.replace('_', ' ')}"
+        optimiser = torch.optim.LBFGS(
+            network.parameters(),
+            max_iter=_STEPS_A_ROUND,
+            history_size=50,
+            line_search_fn="strong_wolfe",
+        )
+
+        def loss() -> torch.Tensor:
+            optimiser.zero_grad()
+            units = network(x)
+            last, _ = _last_layer(units.detach(), y)
+            value = (((units @ last - y) ** 2).sum() / len(x) + _RIDGE * (last**2).sum()).log()
+            value.backward()
+            return value
+
+        for done in range(0, self.steps, _STEPS_A_ROUND):
+            hooks.progress(task, done, self.steps)
+            optimiser.step(loss)
+        hooks.progress(task, self.steps, self.steps)
+        with torch.no_grad():
+            last, factor = _last_layer(network(x), y)
+            parts = {"first": network.first, "second": network.second, "last": last}
+            parts["covariance"] = torch.cholesky_inverse(factor)
+            return {name: part.detach().cpu().numpy() for name, part in parts.items()}

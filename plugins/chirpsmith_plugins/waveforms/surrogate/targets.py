@@ -12,10 +12,9 @@ from scipy.ndimage import map_coordinates
 
 from chirpsmith.errors import SettingsError, unknown_name
 from chirpsmith.gw.filters import ramp
-from chirpsmith.gw.sources import SOLAR_MASS_SECONDS
+from chirpsmith.gw.sources import MPC_SECONDS, SOLAR_MASS_SECONDS
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.waveforms.surrogate import layout
-from chirpsmith_plugins.waveforms.surrogate.kernels import MPC_SECONDS
 
 STEP = 2.0
 """Between samples, in units of the total mass. Every ringdown is below its Nyquist frequency."""
@@ -64,7 +63,9 @@ class Teacher:
             raise unknown_name("approximant", approximant, {*spectral, *timed})
         # PyCBC answers for these in the frequency domain with a reduced model, from a data file.
         borrowed = approximant.startswith("SEOBNR") and "ROM" not in approximant
-        teacher = cls(approximant, approximant in spectral and not (borrowed and approximant in timed))
+        teacher = cls(
+            approximant, approximant in spectral and not (borrowed and approximant in timed)
+        )
         probe = {"mass1": 40.0, "mass2": 10.0, "spin1z": 0.5, "spin2z": -0.3, "f_lower": 20.0}
         face_on, inclined = (teacher.native(probe | {"inclination": i}, 4.0)[1] for i in (0, 1.0))
         if not np.allclose(inclined.real, face_on.real * 0.646, 0, 0.005 * abs(face_on).max()):
@@ -90,7 +91,7 @@ class Teacher:
         times = float(plus.start_time) + step * np.arange(len(plus))
         return times, plus.numpy() + 1j * cross.numpy()
 
-    def signal(self, shape: Floats, speed: float, total_mass: float = _TOTAL_MASS) -> Signal:
+    def signal(self, shape: layout.Shape, speed: float, total_mass: float = _TOTAL_MASS) -> Signal:
         """The source of this (ratio, spin1, spin2), unspoilt from the orbital `speed` on."""
         ratio, spin1, spin2 = shape
         speed = min(speed, 0.25)  # models that evolve an orbit need some inspiral
@@ -118,7 +119,7 @@ class Teacher:
         spectrum = scipy.fft.fft(wave)[: count // 2] * (STEP / 2)
         return Signal(wave, spectrum * np.exp(-2j * np.pi * frequencies * (AFTER + lag)), lag)
 
-    def curves(self, shape: Floats, lowest: float) -> Floats:
+    def curves(self, shape: layout.Shape, lowest: float) -> Floats:
         """The four curves of `model.CURVES`, shaped (4, nodes)."""
         signal = self.signal(shape, layout.lowest_speed(shape[0], lowest))
         frequencies, scale, baseline = layout.frequency_nodes(*shape, lowest, layout.WARPS)
@@ -151,7 +152,8 @@ def _read_off(
     # Less the baseline, the phase turns slowly enough to be unwrapped.
     rest = np.unwrap(np.angle(values[part]) - CubicSpline(nodes, baseline)(grid[part]))
     amplitude, phase = (
-        map_coordinates(curve, [places - first], mode="nearest") for curve in (abs(values[part]), rest)
+        map_coordinates(curve, [places - first], mode="nearest")
+        for curve in (abs(values[part]), rest)
     )
     phase += baseline
     # A spectrum peaks at its start, so faintness is judged on the amplitude that a wave would have.

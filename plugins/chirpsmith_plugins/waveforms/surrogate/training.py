@@ -56,19 +56,27 @@ class SurrogateTrainer:
         self, out: Path, sections: Mapping[str, Mapping[str, Any]], workers: int, device: str
     ) -> Mapping[str, Any]:
         require_extra("torch", "Training a surrogate", device)
-        from chirpsmith_plugins.waveforms.surrogate import conventions, fitting, validation
+        from chirpsmith_plugins.waveforms.surrogate import (
+            conventions,
+            fitting,
+            networks,
+            validation,
+        )
         from chirpsmith_plugins.waveforms.surrogate.targets import Teacher
 
         began, teacher = time.perf_counter(), Teacher.of(self.approximant)
         extent = Extent(self.lightest, 150.0, self.max_mass_ratio, self.max_spin)
         shapes = fitting.training_shapes(extent, self.waveforms, self.seed)
         make = partial(teacher.curves, lowest=extent.lowest)
-        values = np.array(parallel_map(make, list(shapes), workers, "Generating waveforms"))
+        values = np.array(
+            parallel_map(make, list(map(tuple, shapes)), workers, "Generating waveforms")
+        )
         weights = fitting.node_weights(shapes, values, extent, validation.design_psd())
         inputs, curves = extent.inputs(*shapes.T), {}
         for row, name in enumerate(CURVES):
-            effort = (self.banks if name.endswith("phase") else 1, self.steps, self.seed, device)
-            curves[name] = fitting.fit_curve(name, inputs, values[:, row], weights[row], *effort)
+            banks = self.banks if name.endswith("phase") else 1
+            network = networks.Fit(name, banks, self.steps, self.seed + row, device)
+            curves[name] = fitting.fit_curve(inputs, values[:, row], weights[row], network)
         draw = partial(validation.fresh_sources, extent, rng=np.random.default_rng(self.seed))
         model = Model(self.approximant, extent, curves)
         probes = draw(min(_PROBES, self.waveforms // 4))
@@ -79,7 +87,9 @@ class SurrogateTrainer:
         report = {"approximant": self.approximant, **report, "seconds": time.perf_counter() - began}
         for name in ("mismatch", "mismatch_in_time_domain"):
             if (miss := report[name]["99%"]) > _POOR_MISMATCH:
-                hooks.notice(f"This is a poor fit: its {name.replace('_', ' ')} reaches {miss:.1g}.")
+                hooks.notice(
+                    f"This is a poor fit: its {name.replace('_', ' ')} reaches {miss:.1g}."
+                )
         provenance = {"command": command_of("surrogate", self), "report": report}
         attrs.evolve(model, provenance=provenance).write(out)
         return report

@@ -17,7 +17,9 @@ _SIGMAS = 1.6448536  # the normal distribution's, for that coverage
 
 def _predict(curve: Curve, inputs: Floats) -> tuple[Floats, Floats]:
     """The curve at the nodes, and each source's predictive sigma in units of the noise."""
-    units = np.pad(hidden_units(inputs, curve.first, curve.second), [(0, 0), (0, 1)], constant_values=1)
+    units = np.pad(
+        hidden_units(inputs, curve.first, curve.second), [(0, 0), (0, 1)], constant_values=1
+    )
     leverage = np.maximum(((units @ curve.covariance) * units).sum(axis=1), 0)
     return curve.mean + units @ curve.last @ curve.basis, np.sqrt(1 + leverage)
 
@@ -30,10 +32,13 @@ def error_bands(
     grid, shape = np.asarray(frequencies, np.float64).ravel(), shapes(sources)
     amplitude, phase = (model.curves[name] for name in CURVES[:2])
     inputs = model.extent.inputs(*shape)
-    (sizes, amplitude_sigma), (_, phase_sigma) = _predict(amplitude, inputs), _predict(phase, inputs)
+    (sizes, amplitude_sigma), (_, phase_sigma) = (
+        _predict(amplitude, inputs),
+        _predict(phase, inputs),
+    )
     phase_sigma /= layout.symmetric_ratio(shape[0])
-    columns = (column[:, None] for column in shape)
-    nodes = layout.frequency_nodes(*columns, model.extent.lowest, layout.WARPS)[0]
+    ratio, spin1, spin2 = (column[:, None] for column in shape)
+    nodes = layout.frequency_nodes(ratio, spin1, spin2, model.extent.lowest, layout.WARPS)[0]
     nodes /= (sources[0] + sources[1])[:, None] * SOLAR_MASS_SECONDS
     amplitude_noise = np.linalg.norm(amplitude.scatter, axis=0)
     bands = np.empty((2, len(nodes), len(grid)))

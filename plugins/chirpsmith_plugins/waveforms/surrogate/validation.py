@@ -13,12 +13,11 @@ from scipy.optimize import minimize_scalar
 from chirpsmith.gw.filters import ramp
 from chirpsmith.gw.psd import Psd
 from chirpsmith.gw.simulation.noise import psd_choices
-from chirpsmith.gw.sources import SOLAR_MASS_SECONDS, Table
+from chirpsmith.gw.sources import MPC_SECONDS, SOLAR_MASS_SECONDS, Table, draw_masses
 from chirpsmith.gw.strain import Floats
 from chirpsmith.parallel import parallel_map
 from chirpsmith_plugins.waveforms.surrogate import conventions
 from chirpsmith_plugins.waveforms.surrogate.evaluation import Evaluator
-from chirpsmith_plugins.waveforms.surrogate.kernels import MPC_SECONDS
 from chirpsmith_plugins.waveforms.surrogate.model import CURVES, DESIGN_HZ, Extent, Model
 from chirpsmith_plugins.waveforms.surrogate.targets import STEP, Complexes, Teacher
 from chirpsmith_plugins.waveforms.surrogate.uncertainty import COVERAGE, error_bands
@@ -37,12 +36,10 @@ def design_psd() -> Psd:
 
 def fresh_sources(extent: Extent, count: int, rng: np.random.Generator) -> Table:
     """Log-uniform in both masses and uniform in both spins."""
-    masses = np.empty((2, 0))
-    while masses.shape[1] < count:
-        drawn = np.sort(extent.lightest * (extent.heaviest / extent.lightest) ** rng.random((2, count)), 0)
-        masses = np.hstack([masses, drawn[::-1, drawn[1] <= extent.max_mass_ratio * drawn[0]]])
+    low, span = extent.lightest, extent.heaviest / extent.lightest
+    masses = draw_masses(lambda n: low * span ** rng.random((2, n)), count, extent.max_mass_ratio)
     spins = rng.uniform(-extent.max_spin, extent.max_spin, (2, count))
-    return dict(zip(_NAMES, [*masses[:, :count], *spins], strict=True))
+    return masses | {"spin1z": spins[0], "spin2z": spins[1]}
 
 
 def corner_sources(extent: Extent) -> Table:
@@ -55,7 +52,9 @@ def corner_sources(extent: Extent) -> Table:
     return dict(zip(_NAMES, corners.T, strict=True))
 
 
-def _mismatch(ours: Complexes, theirs: Complexes, hertz: Floats, noise: Floats, mass: float) -> float:
+def _mismatch(
+    ours: Complexes, theirs: Complexes, hertz: Floats, noise: Floats, mass: float
+) -> float:
     """Maximised over phase, and over time within ten times the total `mass` in seconds."""
     norm = math.sqrt((abs(ours) ** 2 / noise).sum() * (abs(theirs) ** 2 / noise).sum())
     overlap, turn = ours.conj() * theirs / (noise * norm), 2j * np.pi * hertz * mass
@@ -67,10 +66,12 @@ def _mismatch(ours: Complexes, theirs: Complexes, hertz: Floats, noise: Floats, 
 
 def _compare(teacher: Teacher, model: Model, source: dict[str, float]) -> dict[str, Any]:
     mass = (source["mass1"] + source["mass2"]) * SOLAR_MASS_SECONDS
-    shape = np.array([source["mass1"] / source["mass2"], source["spin1z"], source["spin2z"]])
+    shape = (source["mass1"] / source["mass2"], source["spin1z"], source["spin2z"])
     speed = (math.pi * mass * DESIGN_HZ) ** (1 / 3)
     signal = teacher.signal(shape, speed, mass / SOLAR_MASS_SECONDS)
-    band = np.flatnonzero((signal.frequencies >= DESIGN_HZ * mass) & (signal.frequencies <= HIGHEST_HZ * mass))
+    band = np.flatnonzero(
+        (signal.frequencies >= DESIGN_HZ * mass) & (signal.frequencies <= HIGHEST_HZ * mass)
+    )
     hertz, truth = signal.frequencies[band] / mass, signal.spectrum[band] * mass**2 / MPC_SECONDS
     mismatch = partial(_mismatch, hertz=hertz, noise=design_psd().at(hertz), mass=mass)
     network, baseline = (Evaluator(model, DESIGN_HZ, hertz[0], kind) for kind in (True, False))
@@ -90,13 +91,19 @@ def _compare(teacher: Teacher, model: Model, source: dict[str, float]) -> dict[s
         "network": mismatch(spectrum, truth),
         "chebyshev": mismatch(baseline.frequency_domain(source, hertz)[0][0], truth),
         "time_domain": mismatch(*waves),
-        "phase": conventions.phase_error(teacher, at_20_hz, source, conventions.probe(teacher, source)),
+        "phase": conventions.phase_error(
+            teacher, at_20_hz, source, conventions.probe(teacher, source)
+        ),
         "in_bands": np.array(errors) / np.concatenate(error_bands(network, source, hertz[points])),
     }
 
 
-def _comparisons(teacher: Teacher, model: Model, sources: Table, workers: int, task: str) -> dict[str, Any]:
-    found = parallel_map(partial(_compare, teacher, model), conventions.rows(sources), workers, task)
+def _comparisons(
+    teacher: Teacher, model: Model, sources: Table, workers: int, task: str
+) -> dict[str, Any]:
+    found = parallel_map(
+        partial(_compare, teacher, model), conventions.rows(sources), workers, task
+    )
     return {name: np.hstack([each[name] for each in found]) for name in found[0]}
 
 

@@ -1,0 +1,1 @@
+"""Neural posterior estimation of masses and spins, made exact by importance weights."""
