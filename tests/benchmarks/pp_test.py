@@ -12,7 +12,7 @@ from scipy.stats import binom
 
 from tests.support import injections
 
-LIMITS = {"masses": (8.0, 80.0), "chirp_mass": (12.0, 45.0), "distance": (100.0, 1500.0)}
+LIMITS = {"masses": (8.0, 80.0), "chirp_mass": (12.0, 45.0), "distance": (100.0, 900.0)}
 
 
 def draw(table, each, combined, path):

@@ -2,7 +2,7 @@
 
 Run: OMP_NUM_THREADS=1 uv run python -m tests.benchmarks.surrogate_speed [all|cuda]
 
-`all` adds the five minutes that 1,000 waveforms of the full SEOBNRv4 take.
+`all` adds the minutes that 1,000 waveforms of the full SEOBNRv4 take.
 """
 
 import sys
@@ -17,7 +17,8 @@ from chirpsmith_plugins.waveforms.surrogate.model import find_model
 COUNTS = (10, 100, 1000)
 FREQUENCIES = np.arange(4097) / 4
 RATE = 4096
-TIMES = np.arange(-4 * RATE, 0) / RATE + 0.25
+TIMES = {span: np.arange(-span * RATE, 0) / RATE + 0.0625 for span in (1, 4)}
+"""LAL's own series last 0.7 s on average here, and up to 6 s."""
 
 
 def sources(count):
@@ -101,7 +102,8 @@ def on_cpu():
         ours("spectra", phenom.frequency_domain, FREQUENCIES),
     )
     optimised = row("SEOBNRv4_opt", lal_call("SEOBNRv4_opt"), 1)
-    speed_ups(optimised, ours("EOB waves", eob.time_domain, TIMES))
+    for span, times in TIMES.items():
+        speed_ups(optimised, ours(f"EOB waves of {span} s", eob.time_domain, times))
     speed_ups(optimised, ours("EOB spectra", eob.frequency_domain, FREQUENCIES))
     row("SEOBNRv4", lal_call("SEOBNRv4"), 1, counts=COUNTS if "all" in sys.argv else COUNTS[:2])
 

@@ -11,7 +11,7 @@ from chirpsmith.cli import options
 if TYPE_CHECKING:
     from chirpsmith_plugins.inference.posterior import Posterior
 
-_SECTIONS = ("inference", "prior", "waveform", "strain", "training")
+_SECTIONS = ("inference", "prior", "waveform", "strain")
 _VERDICTS = {
     "mcmc": "Converged: {effective_samples} effective samples, R-hat {r_hat:.3f}",
     "sbi": "Sample efficiency {efficiency:.1%}: {effective_samples} effective samples",
@@ -40,7 +40,9 @@ def infer(
     from chirpsmith.cli import display
     from chirpsmith_plugins.inference import estimating, outputs
 
-    settings = options.settings(config, overrides, _SECTIONS)
+    settings = options.settings(config, overrides, (*_SECTIONS, "training"))
+    if (method or settings["inference"].get("method")) != "sbi":
+        options.settings(None, overrides, _SECTIONS)  # refuses a --set that only sbi would read
     with display.reporting():
         posterior = estimating.infer(
             files,

@@ -9,6 +9,7 @@ from typing import Self
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import i0e
 
 from chirpsmith.gw.strain import Floats
@@ -18,11 +19,19 @@ _FAINTEST = 1e-3  # optimal SNR at the furthest distance; below it nothing chang
 _TINY = 1e-300
 
 
-def _log_kernel(snr: Floats, optimal: Floats, any_phase: bool) -> Floats:
+def _log_kernel(snr: float, optimal: Floats, any_phase: bool) -> Floats:
     """The log likelihood ratio at an optimal SNR, less its greatest possible value."""
     if any_phase:
         return np.log(i0e(snr * optimal)) - (optimal - abs(snr)) ** 2 / 2
-    return (np.minimum(snr, 0) ** 2 - (optimal - snr) ** 2) / 2
+    return (min(snr, 0) ** 2 - (optimal - snr) ** 2) / 2
+
+
+def _integrals(values: Floats, ends: NDArray[np.int64]) -> Floats:
+    """By the trapezium rule, from each sample to its end."""
+    pieces = (values[1:] + values[:-1]) / 2
+    before, after = np.append(0, pieces.cumsum()), np.append(pieces[::-1].cumsum()[::-1], 0)
+    # Each is a difference of running sums, taken from the side on which less cancels.
+    return np.where(before[ends] < after, before[ends] - before, after - after[ends])
 
 
 @attrs.frozen(eq=False)
@@ -42,16 +51,15 @@ class DistanceTable:
         count = math.ceil(span / min(0.01, 0.35 / top))
         step = span / count
         optimal = _FAINTEST * np.exp(step * np.arange(math.ceil(math.log(top / _FAINTEST) / step)))
-        snr = np.arange(LOWEST_SNR, loudest + 2 * SNR_STEP, SNR_STEP)[:, None]
-        kernel = np.exp(_log_kernel(snr, optimal, any_phase))
-        weights = np.exp(-3 * step * np.arange(count + 1))
-        weights[[0, -1]] /= 2
         # A horizon sees the furthest distance at its own index, and each nearer one a step on.
-        lag = np.arange(len(optimal))[:, None] - np.arange(len(optimal))
-        within = (lag >= 0) & (lag <= count)
-        mean = kernel @ np.where(within, weights[lag * within] / weights.sum(), 0)
+        volumes, ends = optimal**-3.0, np.minimum(np.arange(len(optimal)) + count, len(optimal) - 1)
+        whole = volumes * (1 - (nearest / furthest) ** 3) / (3 * step)
+        rows = [
+            _integrals(np.exp(_log_kernel(snr, optimal, any_phase)) * volumes, ends) / whole
+            for snr in np.arange(LOWEST_SNR, loudest + 2 * SNR_STEP, SNR_STEP)
+        ]
         first = math.log(_FAINTEST * furthest)
-        return cls(limits, any_phase, first, step, np.log(np.maximum(mean, _TINY)))
+        return cls(limits, any_phase, first, step, np.log(np.maximum(rows, _TINY)))
 
     def draw(self, snr: Floats, horizon: Floats, rng: np.random.Generator) -> Floats:
         """A distance from each signal's conditional posterior."""

@@ -71,7 +71,7 @@ def infer(
         likelihood,
         setup.prior,
         method,
-        {"name": setup.waveform_name, **config.unstructure(setup.waveform)},
+        setup.waveform_settings,
         sampled.diagnostics,
         sampled.faults,
         time.perf_counter() - began,

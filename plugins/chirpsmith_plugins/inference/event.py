@@ -58,6 +58,10 @@ class Setup:
             )
         return cls(settings, name, waveform, prior.clipped(waveform.domain), reading)
 
+    @property
+    def waveform_settings(self) -> dict[str, Any]:
+        return {"name": self.waveform_name, **config.unstructure(self.waveform)}
+
     def record(self, files: Iterable[PathLike | Series], gps: float) -> Recording:
         return read_recording(files, gps, self.settings.conditioning, self.reading)
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyfftw
 from numpy.typing import NDArray
 
+from chirpsmith.errors import DataError
 from chirpsmith.gw import detectors
 from chirpsmith.gw.sources import Table
 from chirpsmith.gw.strain import Floats
@@ -26,6 +27,7 @@ FEWEST_DRAWS, MOST_DRAWS = 128, 32_768
 _EARTH_SECONDS = 0.0225  # light's time across the Earth's radius, and a little
 _ENOUGH_SCATTER = 0.5  # of the log likelihood; more makes chains stick
 _OVERSAMPLING = 2
+_LOUDEST_SNR = 200
 
 
 def phase_turns(waveform: WaveformGenerator, prior: Prior) -> float:
@@ -96,6 +98,11 @@ class MarginalLikelihood:
         # No signal can have more SNR than the data have power beyond that of noise.
         white = abs(observation.strain * observation.whitening) ** 2
         loudest = math.sqrt(max(white.sum() - 2 * white.size, 0) + 10 * white.size**0.5) + 5
+        if loudest > _LOUDEST_SNR:
+            raise DataError(
+                f"The strain holds the power of an SNR of {loudest:.0f}, and the limit is "
+                f"{_LOUDEST_SNR}. For a glitch, lower inference.conditioning.gate_sigma."
+            )
         self._table = DistanceTable.of(prior.distance, bool(self.turns), loudest)
 
     def __reduce__(self) -> tuple[Any, ...]:  # an FFT plan cannot be sent to another process

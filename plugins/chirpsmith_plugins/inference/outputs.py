@@ -1,6 +1,8 @@
 """A posterior as a result file of Bilby's, with its pictures beside it."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -43,13 +45,26 @@ def write(posterior: Posterior, out: Path) -> None:
     with written_whole(out) as scratch, tempfile.TemporaryDirectory(dir=out.parent) as folder:
         # Bilby picks the format, and the file's name, by the suffix.
         made = Path(folder) / ("result.json" if out.suffix == ".json" else "result.hdf5")
-        _result(posterior, out.stem).save_to_file(
-            str(made), extension=made.suffix[1:], outdir=folder
-        )
+        with _quiet_bilby():
+            _result(posterior, out.stem).save_to_file(
+                str(made), extension=made.suffix[1:], outdir=folder
+            )
         made.replace(scratch)
     for path, draw in ((corner, plots.corner_figure), (waveform, plots.waveform_figure)):
         with written_whole(path) as scratch:
             draw(posterior).savefig(scratch, format="png", dpi=100)
+
+
+@contextmanager
+def _quiet_bilby() -> Iterator[None]:
+    from bilby.core.utils import logger
+
+    level = logger.level
+    logger.setLevel("WARNING")
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _result(posterior: Posterior, label: str) -> Any:

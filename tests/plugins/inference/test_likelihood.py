@@ -71,9 +71,9 @@ def test_the_likelihood_is_bilbys(observation, name):
 
 
 @pytest.mark.parametrize("any_phase", [True, False])
-@pytest.mark.parametrize("snr", [0.5, 8.0, 30.0])
+@pytest.mark.parametrize("snr", [0.5, 8.0, 30.0, 94.0])
 def test_the_distance_table_is_the_integral(any_phase, snr):
-    table = distances.DistanceTable.of((100.0, 2000.0), any_phase, 35.0)
+    table = distances.DistanceTable.of((100.0, 2000.0), any_phase, 100.0)
     column = round((np.log(9000) - table.first) / table.step)
     horizon = np.exp(table.first + column * table.step)
 
@@ -82,9 +82,11 @@ def test_the_distance_table_is_the_integral(any_phase, snr):
         phases = i0e(snr * optimal) if any_phase else 1
         return 3 * distance**2 / (2000**3 - 100**3) * phases * np.exp(-((optimal - snr) ** 2) / 2)
 
-    expected = np.log(quad(integrand, 100, 2000, points=[min(horizon / snr, 1999)], epsabs=0)[0])
+    expected = np.log(
+        quad(integrand, 100, 2000, points=[np.clip(horizon / snr, 102, 1999)], epsabs=0)[0]
+    )
     row = round((snr - distances.LOWEST_SNR) / distances.SNR_STEP)
-    assert table.values[row, column] == pytest.approx(expected, abs=0.005)
+    assert table.values[row, column] == pytest.approx(expected, abs=0.005, rel=0.01 * (snr > 90))
 
 
 @pytest.mark.parametrize("name", ["surrogate", "IMRPhenomXHM"])

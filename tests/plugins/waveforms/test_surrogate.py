@@ -57,7 +57,7 @@ def test_mismatches_and_bands_on_fresh_sources(model, median, worst):
     assert np.hstack(hits).mean(axis=1) == pytest.approx(0.88, abs=0.11)  # 30 sources' scatter
 
 
-@pytest.mark.parametrize("settings", [{}, {"f_ref": 50.0}, {"f_lower": 15.0, "f_ref": 0.0}])
+@pytest.mark.parametrize("settings", [{}, {"f_ref": 50.0}, {"f_lower": 15.0, "f_ref": 15.0}])
 def test_it_stands_in_for_pycbc_with_the_same_amplitude_phase_and_time(settings):
     pycbc = chirpsmith.load("waveform", "pycbc", approximant="IMRPhenomD", **settings)
     ours, times = surrogate(**settings), np.arange(-1500, 200) / 2048

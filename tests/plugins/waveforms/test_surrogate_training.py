@@ -48,3 +48,14 @@ def test_what_cannot_be_trained_is_refused_and_leaves_nothing(tmp_path, name, op
     with pytest.raises(SettingsError, match=cause):
         chirpsmith.train(name, tmp_path / "model.npz", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_model_of_the_inspiral_alone_gives_only_spectra(tmp_path, notices):
+    out, settings = (
+        tmp_path / "f2.npz",
+        SMALL | {"approximant": "TaylorF2", "steps": 50, "banks": 1},
+    )
+    report = chirpsmith.train("surrogate", out, workers=1, settings={"training": settings})
+    assert report["mismatch"]["worst"] < 1e-3 and "no ringdown" in notices[0]
+    with pytest.raises(SettingsError, match="only spectra"):
+        chirpsmith.load("waveform", "surrogate", model=str(out)).time_domain({}, [0])

@@ -74,11 +74,15 @@ def test_a_bank_is_clipped_to_its_domain_and_says_so(notices):
 
 
 def test_injections_are_clipped_and_are_as_loud_as_pycbcs(tmp_path, notices):
-    def injections(name, dataset, **waveform):
+    def injections(folder, dataset, **waveform):
         made = chirpsmith.simulate(
-            tmp_path / name, hours=0.05, dataset=dataset, workers=1, settings={"waveform": waveform}
+            tmp_path / folder,
+            hours=0.05,
+            dataset=dataset,
+            workers=1,
+            settings={"waveform": waveform},
         )
-        return made.truth().injections
+        return made.truth().injections.table
 
     ours, theirs = (
         injections("a", 1, name="surrogate"),

@@ -24,6 +24,7 @@ _BATCH = 256
 _SCHEDULE = ((1e-3, 0.6), (3e-4, 0.25), (6e-5, 0.15))
 """Learning rates, each with its share of the epochs."""
 _FLOW = "flow."
+_ARRAYS = ("templates", "point_whitener", "summary_whitener")
 
 
 def _builder(summaries: int) -> Any:
@@ -44,6 +45,11 @@ def _whitener(values: Floats, floor: float) -> Floats:
 
 def _whitened(values: Floats, whitener: Floats) -> torch.Tensor:
     return torch.as_tensor((values - whitener[-1]) @ whitener[:-1], dtype=torch.float32)
+
+
+def _seen(summaries: Floats, whitener: Floats) -> torch.Tensor:
+    """Rare sources lie far out along the whitener's narrow axes, and are drawn in."""
+    return _whitened(summaries, whitener).asinh()
 
 
 @contextlib.contextmanager
@@ -98,11 +104,14 @@ class Network:
         whiteners = _whitener(points, 0), _whitener(summaries, 1e-4)
         progress = _Progress(epochs)
         with _seeded(rng), contextlib.redirect_stdout(progress), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Maximum number of epochs")  # the schedule is fixed
+            # The schedule is fixed, and the scaling is done here.
+            warnings.filterwarnings("ignore", "Maximum number of epochs|Data has extreme outliers")
             trainer = NPE(
                 density_estimator=_builder(summaries.shape[1]), device=device, tracker=progress
             )
-            trainer.append_simulations(*map(_whitened, (points, summaries), whiteners))
+            trainer.append_simulations(
+                _whitened(points, whiteners[0]), _seen(summaries, whiteners[1])
+            )
             for rate, share in _SCHEDULE:
                 flow = trainer.train(
                     training_batch_size=_BATCH,
@@ -117,7 +126,7 @@ class Network:
         self, summary: Floats, count: int, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
         """Points for one summary, and the log of their density up to a constant."""
-        seen = _whitened(summary[None], self.summary_whitener)
+        seen = _seen(summary[None], self.summary_whitener)
         with _seeded(rng), torch.no_grad():
             drawn = self.flow.sample((count,), seen)
             density = self.flow.log_prob(drawn, seen)[:, 0].double().numpy()
@@ -145,6 +154,3 @@ class Network:
                 f"{path} does not fit this release's network. Train it again."
             ) from error
         return cls(flow.eval(), templates, whiteners[0], whiteners[1], facts)
-
-
-_ARRAYS = ("templates", "point_whitener", "summary_whitener")

@@ -123,6 +123,7 @@ class PosteriorTrainer:
             "seconds": time.perf_counter() - began,
         }
         facts = {"command": command_of("sbi", self), "prior": config.unstructure(prior)}
+        facts["waveform"] = setup.waveform_settings
         return attrs.evolve(network, facts=facts | {"report": report})
 
 

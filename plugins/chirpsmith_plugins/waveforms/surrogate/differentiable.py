@@ -64,6 +64,7 @@ class TorchSurrogate(torch.nn.Module):  # type: ignore[misc]
 
     def time_domain(self, parameters: Mapping[str, Any], times: Any) -> tuple[Tensor, Tensor]:
         """(plus, cross), each shaped (sources, times)."""
+        self._evaluator.require_waves()
         amplitude, phase, plus, cross = self._sampled(parameters, times, False)
         return amplitude * phase.cos() * plus, amplitude * phase.sin() * cross
 

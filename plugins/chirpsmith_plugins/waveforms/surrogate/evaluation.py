@@ -65,7 +65,12 @@ class Evaluator:
     def time_domain(
         self, parameters: Mapping[str, ArrayLike], times: ArrayLike
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        self.require_waves()
         return self._polarisations(parameters, times, False)
+
+    def require_waves(self) -> None:
+        if not self.model.extent.has_waves:
+            raise SettingsError(f"{self.model.approximant} has no ringdown, and so only spectra.")
 
     def sources(self, parameters: Mapping[str, ArrayLike]) -> Floats:
         """The rows of `COLUMNS`, shaped (7, sources). Refuses any source outside the domain."""
@@ -98,7 +103,7 @@ class Evaluator:
         else:
             terms = chebyshev.polynomials(self.model.extent.inputs(*shapes(sources)))
             coefficients = np.stack([terms @ self.model.curves[n].chebyshev for n in CURVES], 1)
-        out = np.empty((2, sources.shape[1], len(grid) * (1 + spectral)))
+        out = np.zeros((2, sources.shape[1], len(grid) * (1 + spectral)))
         model = self._bases, self._bounds, self._convention
         synthesis.synthesise(sources, coefficients, *model, grid, spectral, out)
         both = out.view(np.complex128) if spectral else out

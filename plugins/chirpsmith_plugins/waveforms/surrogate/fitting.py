@@ -9,7 +9,6 @@ from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.waveforms.surrogate import chebyshev, layout, networks
 from chirpsmith_plugins.waveforms.surrogate.model import DESIGN_HZ, Curve, Extent, hidden_units
 
-RANK = 24
 _SCATTER_RANK = 32
 _LEAST_WEIGHT = 1e-3  # of the mean, so that no node is left unfitted
 
@@ -47,7 +46,7 @@ def fit_curve(inputs: Floats, values: Floats, weights: Floats, network: networks
     """Compress `values`, shaped (sources, nodes), and fit both regressors to what is left."""
     mean = values.mean(axis=0)
     weighted = (values - mean) * weights
-    directions = np.linalg.svd(weighted, full_matrices=False)[2][:RANK]
+    directions = np.linalg.svd(weighted, full_matrices=False)[2][: layout.RANK]
     targets, basis = weighted @ directions.T, directions / weights
     parts = network.run(inputs, targets)
     units = hidden_units(inputs, parts["first"], parts["second"])

@@ -26,7 +26,8 @@ def all_inside(
     for mass1, mass2, spin1, spin2, distance, inclination, phase in sources.T:
         masses = lightest <= mass1 <= heaviest and lightest <= mass2 <= heaviest
         shape = mass1 <= ratio * mass2 and mass2 <= ratio * mass1
-        place = distance > 0 and np.isfinite(distance + inclination + phase)
+        # Not `isfinite`, which a compiler that may reorder sums takes to be always true.
+        place = 0 < distance < np.inf and abs(inclination) < np.inf and abs(phase) < np.inf
         if not (masses and shape and place and abs(spin1) <= spin and abs(spin2) <= spin):
             return False
     return True
@@ -36,7 +37,7 @@ def all_inside(
 def is_rising(grid: Floats) -> bool:
     faults = 0
     for i in range(len(grid)):
-        faults += not np.isfinite(grid[i])
+        faults += not abs(grid[i]) < np.inf
     later = grid[1:]
     for i in range(len(later)):
         faults += later[i] < grid[i]
@@ -53,17 +54,16 @@ def shape_of(sources: Floats, row: int) -> tuple[float, float, float]:
 
 @jitable
 def add_product(vector: Floats, matrix: Floats, total: Floats) -> None:
-    for i in range(len(vector)):
-        weight, row = vector[i], matrix[i]
+    """Four rows at a time, which must divide the length of `vector`."""
+    for i in range(0, len(vector), 4):
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
         for j in range(len(total)):
-            total[j] += weight * row[j]
+            early = a * matrix[i, j] + b * matrix[i + 1, j]
+            total[j] += early + c * matrix[i + 2, j] + d * matrix[i + 3, j]
 
 
 @jitable
-def _layer(values: Floats, weights: Floats, units: Floats) -> None:
-    for j in range(len(units)):
-        units[j] = weights[-1, j]
-    add_product(values, weights, units)
+def _activate(units: Floats) -> None:
     for j in range(len(units)):
         units[j] /= np.sqrt(1 + units[j] * units[j])
 
@@ -80,13 +80,20 @@ def network_coefficients(
 ) -> Floats:
     """Shaped (sources, curves, rank), less the biases. Each bank adds to the curve that owns it."""
     coefficients = np.zeros((sources.shape[1], 4, last.shape[2]))
-    inputs, inner, outer = np.empty(3), np.empty(last.shape[1]), np.empty(last.shape[1])
+    width = last.shape[1]
+    inputs, inner, outer = np.ones((sources.shape[1], 4)), np.empty(width), np.empty(width)
     for row in range(sources.shape[1]):
         ratio, spin1, spin2 = shape_of(sources, row)
         seen = layout.inputs(np.log(ratio), spin1, spin2, log_max_ratio, max_spin)
-        inputs[0], inputs[1], inputs[2] = seen
-        for bank in range(len(owners)):
-            _layer(inputs, first[bank], inner)
-            _layer(inner, second[bank], outer)
-            add_product(outer, last[bank], coefficients[row, owners[bank]])
+        inputs[row, 0], inputs[row, 1], inputs[row, 2] = seen
+    for bank in range(len(owners)):  # outermost, so that its weights stay in the nearest cache
+        one, two, three = first[bank], second[bank], last[bank]
+        for row in range(sources.shape[1]):
+            for j in range(width):
+                inner[j], outer[j] = 0.0, two[width, j]
+            add_product(inputs[row], one, inner)
+            _activate(inner)
+            add_product(inner, two, outer)
+            _activate(outer)
+            add_product(outer, three, coefficients[row, owners[bank]])
     return coefficients

@@ -17,6 +17,10 @@ Shape = tuple[Any, Any, Any]
 """The mass ratio, and the heavier and the lighter body's spin."""
 
 NODES = 256
+RANK = 24
+"""How many basis vectors span a curve."""
+WIDTH = 32
+"""Of a bank's hidden layers."""
 OFFSET_ORDERS = 4
 OFFSET_TERMS = 1 + 8 * OFFSET_ORDERS
 _STEPS = np.linspace(0, 1, NODES)

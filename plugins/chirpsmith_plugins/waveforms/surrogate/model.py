@@ -32,6 +32,8 @@ class Extent:
     heaviest: float
     max_mass_ratio: float
     max_spin: float
+    has_waves: bool = True
+    """Whether there is a time domain, which needs an approximant that rings down."""
 
     @property
     def lowest(self) -> float:
@@ -143,7 +145,7 @@ def _read(path: Path, stamp: str) -> Model:
 
 def _consistent(model: Model) -> bool:
     """The kernels check no index, so the shapes are checked here."""
-    rank, width = len(model.curves[CURVES[0]].basis), model.curves[CURVES[0]].first.shape[-1]
+    rank, width = layout.RANK, layout.WIDTH
     return len(model.convention.offset) == layout.OFFSET_TERMS and all(
         curve.mean.shape == (layout.NODES,)
         and curve.basis.shape == (rank, layout.NODES)

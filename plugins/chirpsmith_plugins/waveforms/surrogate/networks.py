@@ -5,9 +5,9 @@ import torch
 
 from chirpsmith import hooks
 from chirpsmith.gw.strain import Floats
+from chirpsmith_plugins.waveforms.surrogate.layout import WIDTH
 from chirpsmith_plugins.waveforms.surrogate.model import hidden_units
 
-WIDTH = 32
 _RIDGE = 1e-12  # the prior's precision on the last layer, for each source
 _STEPS_A_ROUND = 50
 

@@ -1,5 +1,6 @@
 """From coefficients to polarisations on any grid, compiled. `sources` is as in `kernels`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from chirpsmith_plugins.waveforms.surrogate import layout
 from chirpsmith_plugins.waveforms.surrogate.kernels import add_product, shape_of
 from chirpsmith_plugins.waveforms.surrogate.layout import NODES, WARPS
 
+_SERIES = np.array([(-1) ** (n // 2) / math.factorial(n) for n in range(14)])
 _BLOCK = 512  # samples; a block's amplitudes and phases stay in the nearest cache
 
 
@@ -32,12 +34,8 @@ def _differences(nodes: Floats, values: Floats) -> Floats:
     for j in range(NODES):
         table[0, j] = values[j]
     for order in range(1, 4):
-        lower, upper, ahead, row = (
-            table[order - 1],
-            table[order - 1, 1:],
-            nodes[order:],
-            table[order],
-        )
+        lower, upper = table[order - 1], table[order - 1, 1:]
+        ahead, row = nodes[order:], table[order]
         for j in range(NODES - order):
             row[j] = (upper[j] - lower[j]) / (ahead[j] - nodes[j])
     return table
@@ -61,17 +59,22 @@ def _interpolate(
 ) -> None:
     """Fill `sampled`, shaped (2, samples), at a rising `grid * unit` that is within the nodes."""
     begin, k = 0, min(max(np.searchsorted(nodes, grid[0] * unit) - 2, 0), NODES - 4)
-    while begin < len(grid):
-        limit, end = nodes[k + 2] / unit if k < NODES - 4 else np.inf, begin
-        while end + 8 <= len(grid) and grid[end + 7] <= limit:
-            end += 8
-        while end < len(grid) and grid[end] <= limit:
+    count, per_unit = len(grid), 1 / unit
+    density = (count - 1) / max(grid[-1] - grid[0], 1e-300)
+    while begin < count:
+        limit = nodes[k + 2] * per_unit if k < NODES - 4 else grid[-1]
+        # On an even grid this guess is right, and the processor predicts the loops that mend it.
+        end = max(int(min((limit - grid[0]) * density + 1, count)), begin)
+        while end > begin and grid[end - 1] > limit:
+            end -= 1
+        while end < count and grid[end] <= limit:
             end += 1
         x0, x1, x2 = nodes[k], nodes[k + 1], nodes[k + 2]
         a0, a1, a2, a3 = amplitude[0, k], amplitude[1, k], amplitude[2, k], amplitude[3, k]
         p0, p1, p2, p3 = phase[0, k], phase[1, k], phase[2, k], phase[3, k]
-        # An unsigned index is not checked for wrapping round, which lets the loop be vectorised.
-        for i in range(np.uint64(begin), np.uint64(end)):
+        # Whole vectors, whose excess the next cubic overwrites. Unsigned, it needs no index check.
+        stop = min(begin + (end - begin + 15) // 16 * 16, count)
+        for i in range(np.uint64(begin), np.uint64(stop)):
             x = grid[i] * unit
             sampled[0, i] = a0 + (x - x0) * (a1 + (x - x1) * (a2 + (x - x2) * a3))
             sampled[1, i] = p0 + (x - x0) * (p1 + (x - x1) * (p2 + (x - x2) * p3))
@@ -80,13 +83,12 @@ def _interpolate(
 
 @jitable
 def _cos_sin(angle: float) -> tuple[float, float]:
-    """Good to 1e-9, by series that the compiler can vectorise, as it cannot cos and sin."""
+    """Good to 2e-8, by series that the compiler can vectorise, as it cannot cos and sin."""
     turn = angle * (0.5 / np.pi)
     x = np.pi * (turn - np.rint(turn))
-    square, sine, cosine = x * x, 1.0, 1.0
-    for order in (13, 11, 9, 7, 5, 3, 1):
-        sine = 1 - sine * square * (1 / ((order + 2) * (order + 1)))
-        cosine = 1 - cosine * square * (1 / ((order + 1) * order))
+    square, sine, cosine = x * x, 0.0, 0.0
+    for order in range(len(_SERIES) - 2, -1, -2):
+        cosine, sine = cosine * square + _SERIES[order], sine * square + _SERIES[order + 1]
     sine *= x
     return cosine * cosine - sine * sine, 2 * sine * cosine
 
@@ -129,7 +131,7 @@ def synthesise(
     spectral: bool,
     out: Floats,
 ) -> None:
-    """Fill `out`, shaped (2, sources, reals), on a rising grid of Hz or seconds.
+    """Fill the zeros of `out`, shaped (2, sources, reals), on a rising grid of Hz or seconds.
 
     `bounds` holds the extent's `lowest`, `f_lower` and the reference frequency. `convention`
     holds `value`, `slope`, `latest`, `turns` and then the offset's terms.
@@ -159,9 +161,6 @@ def synthesise(
         first = np.searchsorted(grid, start)
         last = max(np.searchsorted(grid, nodes[-1] / unit), first)
         plus, cross = out[0, row], out[1, row]
-        for polarisation in (plus, cross):
-            polarisation[: width * first] = 0
-            polarisation[width * last :] = 0
         for begin in range(first, last, _BLOCK):
             end = min(begin + _BLOCK, last)
             _interpolate(nodes, amplitude, phase, grid[begin:end], unit, sampled)

@@ -21,6 +21,7 @@ STEP = 2.0
 AFTER = 1000.0
 """How long a padded wave goes on after the merger, in the same units."""
 _TOTAL_MASS = 50.0
+_PAST_RINGDOWN = 4 * 750  # a bin of the probe below
 _AUDIBLE = 2e-3  # of the peak; the phase of anything fainter is noise
 _GAUGE_NODE, _STATIONARY_NODE = 140, 30
 Complexes = NDArray[np.complex128]
@@ -52,6 +53,8 @@ class Teacher:
 
     approximant: str
     spectral: bool
+    rings_down: bool = True
+    """False for a model of the inspiral alone, whose spectrum never dies away."""
 
     @classmethod
     def of(cls, approximant: str) -> Self:
@@ -67,12 +70,18 @@ class Teacher:
             approximant, approximant in spectral and not (borrowed and approximant in timed)
         )
         probe = {"mass1": 40.0, "mass2": 10.0, "spin1z": 0.5, "spin2z": -0.3, "f_lower": 20.0}
-        face_on, inclined = (teacher.native(probe | {"inclination": i}, 4.0)[1] for i in (0, 1.0))
-        if not np.allclose(inclined.real, face_on.real * 0.646, 0, 0.005 * abs(face_on).max()):
+        face_on, edge_on = (
+            teacher.native(probe | {"inclination": angle}, 4.0)[1] for angle in (0, math.pi / 2)
+        )
+        if not np.allclose(edge_on.real, face_on.real / 2, 0, 0.005 * abs(face_on).max()):
             raise SettingsError(
                 f"{approximant} has modes beyond the dominant one, which the surrogate lacks."
             )
-        return teacher
+        loudness = abs(face_on) * np.arange(len(face_on))
+        endless = (
+            teacher.spectral and loudness[_PAST_RINGDOWN:].max(initial=0) > 0.1 * loudness.max()
+        )
+        return attrs.evolve(teacher, rings_down=not endless)
 
     def native(self, source: dict[str, float], seconds: float) -> tuple[Floats, Complexes]:
         """Frequencies `1 / seconds` apart and plus, or times and plus + i cross, from PyCBC."""

@@ -17,7 +17,7 @@ from chirpsmith.training import command_of, require_extra
 from chirpsmith_plugins.waveforms.surrogate.model import CURVES, Extent, Model
 
 _PROBES = 400
-_POOR_MISMATCH = 1e-3
+_POOR = {"mismatch": 1e-3, "mismatch_in_time_domain": 1e-3, "phase_error_radians": 0.5}
 
 
 @frozen
@@ -65,12 +65,12 @@ class SurrogateTrainer:
         from chirpsmith_plugins.waveforms.surrogate.targets import Teacher
 
         began, teacher = time.perf_counter(), Teacher.of(self.approximant)
-        extent = Extent(self.lightest, 150.0, self.max_mass_ratio, self.max_spin)
+        extent = Extent(
+            self.lightest, 150.0, self.max_mass_ratio, self.max_spin, teacher.rings_down
+        )
         shapes = fitting.training_shapes(extent, self.waveforms, self.seed)
         make = partial(teacher.curves, lowest=extent.lowest)
-        values = np.array(
-            parallel_map(make, list(map(tuple, shapes)), workers, "Generating waveforms")
-        )
+        values = np.array(parallel_map(make, shapes.tolist(), workers, "Generating waveforms"))
         weights = fitting.node_weights(shapes, values, extent, validation.design_psd())
         inputs, curves = extent.inputs(*shapes.T), {}
         for row, name in enumerate(CURVES):
@@ -85,11 +85,15 @@ class SurrogateTrainer:
         model = validation.calibrated(teacher, model, draw(self.validation), workers)
         report = validation.report(teacher, model, draw(self.validation), workers)
         report = {"approximant": self.approximant, **report, "seconds": time.perf_counter() - began}
-        for name in ("mismatch", "mismatch_in_time_domain"):
-            if (miss := report[name]["99%"]) > _POOR_MISMATCH:
-                hooks.notice(
-                    f"This is a poor fit: its {name.replace('_', ' ')} reaches {miss:.1g}."
-                )
+        _caution(report)
         provenance = {"command": command_of("surrogate", self), "report": report}
         attrs.evolve(model, provenance=provenance).write(out)
         return report
+
+
+def _caution(report: Mapping[str, Any]) -> None:
+    for name, limit in _POOR.items():
+        if report[name] is None:
+            hooks.notice("It has no ringdown, so there are only spectra, ending past the merger.")
+        elif (miss := report[name]["99%"]) > limit:
+            hooks.notice(f"This is a poor fit: its {name.replace('_', ' ')} reaches {miss:.1g}.")

@@ -16,10 +16,10 @@ from chirpsmith.gw.simulation.noise import psd_choices
 from chirpsmith.gw.sources import MPC_SECONDS, SOLAR_MASS_SECONDS, Table, draw_masses
 from chirpsmith.gw.strain import Floats
 from chirpsmith.parallel import parallel_map
-from chirpsmith_plugins.waveforms.surrogate import conventions
+from chirpsmith_plugins.waveforms.surrogate import conventions, layout
 from chirpsmith_plugins.waveforms.surrogate.evaluation import Evaluator
 from chirpsmith_plugins.waveforms.surrogate.model import CURVES, DESIGN_HZ, Extent, Model
-from chirpsmith_plugins.waveforms.surrogate.targets import STEP, Complexes, Teacher
+from chirpsmith_plugins.waveforms.surrogate.targets import Complexes, Signal, Teacher
 from chirpsmith_plugins.waveforms.surrogate.uncertainty import COVERAGE, error_bands
 
 HIGHEST_HZ = 1024.0
@@ -64,23 +64,27 @@ def _mismatch(
     return max(float(best.fun), 0.0)
 
 
+def _waves(network: Evaluator, source: dict[str, float], signal: Signal, mass: float) -> Complexes:
+    """The transforms of both waves, faded in over the surrogate's first cycle."""
+    times = signal.times * mass
+    (plus,), (cross,) = network.time_domain(source, times)
+    start = times[(plus != 0).argmax()]
+    fade = ramp(times, start, start + 1 / DESIGN_HZ)
+    return scipy.fft.fft(np.array([plus + 1j * cross, signal.wave]) * fade)
+
+
 def _compare(teacher: Teacher, model: Model, source: dict[str, float]) -> dict[str, Any]:
     mass = (source["mass1"] + source["mass2"]) * SOLAR_MASS_SECONDS
     shape = (source["mass1"] / source["mass2"], source["spin1z"], source["spin2z"])
     speed = (math.pi * mass * DESIGN_HZ) ** (1 / 3)
     signal = teacher.signal(shape, speed, mass / SOLAR_MASS_SECONDS)
-    band = np.flatnonzero(
-        (signal.frequencies >= DESIGN_HZ * mass) & (signal.frequencies <= HIGHEST_HZ * mass)
-    )
+    end = layout.frequency_nodes(*shape, model.extent.lowest, layout.WARPS)[0][-1]
+    top = min(HIGHEST_HZ * mass, math.inf if teacher.rings_down else end)
+    band = np.flatnonzero((signal.frequencies >= DESIGN_HZ * mass) & (signal.frequencies < top))
     hertz, truth = signal.frequencies[band] / mass, signal.spectrum[band] * mass**2 / MPC_SECONDS
     mismatch = partial(_mismatch, hertz=hertz, noise=design_psd().at(hertz), mass=mass)
     network, baseline = (Evaluator(model, DESIGN_HZ, hertz[0], kind) for kind in (True, False))
     spectrum = network.frequency_domain(source, hertz)[0][0]
-    plus, cross = network.time_domain(source, signal.times * mass)
-    # The surrogate starts abruptly, so both waves are faded in over its first cycle.
-    samples, first = np.arange(plus.shape[1]) * STEP * mass, (plus[0] != 0).argmax()
-    fade = ramp(samples, samples[first], samples[first] + 1 / DESIGN_HZ)
-    waves = scipy.fft.fft(np.array([plus[0] + 1j * cross[0], signal.wave]) * fade)[:, band]
     loudness = abs(truth) * hertz
     points = np.searchsorted(hertz, BAND_POINTS[: np.searchsorted(BAND_POINTS, hertz[-1])])
     points = points[(loudness[points] > _AUDIBLE * loudness.max()) & (spectrum[points] != 0)]
@@ -90,7 +94,9 @@ def _compare(teacher: Teacher, model: Model, source: dict[str, float]) -> dict[s
     return {
         "network": mismatch(spectrum, truth),
         "chebyshev": mismatch(baseline.frequency_domain(source, hertz)[0][0], truth),
-        "time_domain": mismatch(*waves),
+        "time_domain": mismatch(*_waves(network, source, signal, mass)[:, band])
+        if teacher.rings_down
+        else np.nan,
         "phase": conventions.phase_error(
             teacher, at_20_hz, source, conventions.probe(teacher, source)
         ),
@@ -131,7 +137,7 @@ def report(teacher: Teacher, model: Model, sources: Table, workers: int) -> dict
         "validation_sources": len(tried["mass1"]),
         "mismatch": summary(found["network"]),
         "mismatch_of_chebyshev": summary(found["chebyshev"]),
-        "mismatch_in_time_domain": summary(found["time_domain"]),
+        "mismatch_in_time_domain": summary(found["time_domain"]) if teacher.rings_down else None,
         "phase_error_radians": summary(abs(found["phase"])),
         "amplitude_coverage": covered[0],
         "phase_coverage": covered[1],
