@@ -1,17 +1,19 @@
 """Compact binaries, as tables of parameters under PyCBC's names. Masses are in solar masses."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from chirpsmith import hooks
 from chirpsmith.errors import SettingsError
 from chirpsmith.gw.strain import Floats
 
 Table = dict[str, Floats]
 
 SOLAR_MASS_SECONDS = 4.925490947641267e-06
+MPC_SECONDS = 1.02927125054339e14
 REFERENCE_CHIRP_MASS = 1.4 * 2**-0.2
 """That of two 1.4 solar-mass stars, for which chirp distance equals distance."""
 
@@ -26,6 +28,14 @@ def chirp_time(chirp_mass: float, frequency: float) -> float:
     return float(5 / 256 * mass ** (-5 / 3) * (np.pi * frequency) ** (-8 / 3))
 
 
+def draw_masses(draw: Callable[[int], Floats], count: int, max_ratio: float) -> Table:
+    """Heavier first, from `draw(n)` shaped (2, n). Pairs beyond `max_ratio` are drawn again."""
+    lighter, heavier = masses = np.sort(draw(count), axis=0)
+    while (lopsided := heavier > max_ratio * lighter).any():
+        masses[:, lopsided] = np.sort(draw(int(lopsided.sum())), axis=0)
+    return {"mass1": heavier, "mass2": lighter}
+
+
 @attrs.frozen
 class Domain:
     """The sources that a waveform generator covers, from `f_lower` Hz up."""
@@ -35,6 +45,26 @@ class Domain:
     max_mass_ratio: float = 1000.0
     max_spin: float = 1.0
     precessing: bool = True
+
+    def clip(
+        self, what: str, masses: Sequence[float], max_mass_ratio: float, max_spin: float
+    ) -> tuple[tuple[float, float], float, float]:
+        """The part of these limits that lies inside, with a notice if `what` loses any."""
+        low, high = max(masses[0], self.mass[0]), min(masses[1], self.mass[1])
+        if not low < high:
+            raise SettingsError(
+                f"The waveform covers masses from {self.mass[0]:g} to {self.mass[1]:g}, and so "
+                f"none of the {what}, from {masses[0]:g} to {masses[1]:g}."
+            )
+        ratio, spin = min(max_mass_ratio, self.max_mass_ratio), min(max_spin, self.max_spin)
+        cuts = {
+            f"masses from {low:g} to {high:g}": (low, high) != tuple(masses),
+            f"mass ratios up to {ratio:g}": ratio < min(max_mass_ratio, high / low),
+            f"spins up to {spin:g}": spin < max_spin,
+        }
+        if made := [limit for limit, cut in cuts.items() if cut]:
+            hooks.notice(f"The waveform limits the {what} to {' and '.join(made)}.")
+        return (low, high), ratio, spin
 
     def batch(self, parameters: Mapping[str, ArrayLike]) -> Table:
         """Equally long columns, with zero for spins not given. Refuses sources outside."""
