@@ -19,6 +19,17 @@ from chirpsmith_plugins.inference.target import resample
 
 _AT_ONCE, _A_JOB = 50, 1000
 _POOL = 20  # orientations drawn for each one kept
+_RESHAPING = {20: (-1.5, 3.5), 35: (-1, 2.5), 60: (-0.7, 1.2), 150: (-0.5, 0.5), 480: (-0.7, 0.7)}
+"""At each frequency, the range of the log of a factor on O3-like noise power."""
+
+
+def _reshaped(observation: Observation, rng: np.random.Generator) -> Observation:
+    knots, hertz = np.log(list(_RESHAPING)), np.log(observation.frequencies)
+    low, high = np.transpose(list(_RESHAPING.values()))
+    # The detectors of one run are alike, and so are neighbouring frequencies.
+    shares = 0.6 * rng.random() + 0.4 * rng.random((2, len(knots)))
+    factors = np.exp([np.interp(hertz, knots, low + share * (high - low)) for share in shares])
+    return attrs.evolve(observation, psd=observation.psd * factors)
 
 
 @attrs.frozen(eq=False)
@@ -30,6 +41,8 @@ class Simulator:
     snr: tuple[float, ...]
     """Network SNRs are log-uniform in this range, since the prior's are mostly too low to see."""
     templates: Floats
+    any_noise: bool
+    """Whether each job reshapes the PSD at random, so that one network serves many events."""
 
     def _placements(self, count: int, rng: np.random.Generator) -> Table:
         """Orientations as often as they are seen at a given SNR."""
@@ -49,7 +62,8 @@ class Simulator:
         return {name: column[rows] for name, column in pool.items()}
 
     def _some(self, job: tuple[int, np.random.Generator]) -> Floats:
-        (count, rng), observation = job, self.observation
+        count, rng = job
+        observation = _reshaped(self.observation, rng) if self.any_noise else self.observation
         likelihood = Likelihood(observation, self.waveform)
         summarise = Summariser(observation, self.waveform, self.templates, self.prior.time_window)
         points, summaries = coordinates.draw(self.prior, count, coordinates.INTRINSIC, rng), []
@@ -63,7 +77,8 @@ class Simulator:
 
     def run(self, count: int, rng: np.random.Generator, workers: int) -> tuple[Floats, Floats]:
         """Points of the prior, and the summary of each one's simulated data."""
-        sizes = [min(_A_JOB, count - done) for done in range(0, count, _A_JOB)]
+        step = _AT_ONCE if self.any_noise else _A_JOB
+        sizes = [min(step, count - done) for done in range(0, count, step)]
         jobs = list(zip(sizes, rng.spawn(len(sizes)), strict=True))
         table = np.vstack(parallel_map(partial(Simulator._some, self), jobs, workers, "Simulating"))
         return table[:, : coordinates.INTRINSIC], table[:, coordinates.INTRINSIC :]

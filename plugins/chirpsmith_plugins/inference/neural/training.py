@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 USUAL_CHIRP_MASS = (15.0, 60.0)
 USUAL_SNR = (8.0, 32.0)
 _SNR_FACTOR = 1.3
-_CANDIDATES, _HELD_OUT, _DRAWS = 1500, 400, 200
+_CANDIDATES, _DRAWS = 1500, 200
 
 
 def require_dominant_mode(setup: Setup) -> None:
@@ -43,7 +43,7 @@ class PosteriorTrainer:
     """Trains the neural posterior of `infer --method sbi`, on simulations of a waveform plugin.
 
     Given an event, it trains for that noise and the chirp masses around it. Otherwise it trains for
-    any event in O3-like noise within `prior.chirp_mass`, which is 15 to 60 unless set.
+    any event, in varied noise, within `prior.chirp_mass`, which is 15 to 60 unless set.
     """
 
     sections: ClassVar[tuple[str, ...]] = ("inference", "prior", "waveform", "strain")
@@ -61,6 +61,9 @@ class PosteriorTrainer:
         default=(),
         validator=rising_pair,
         metadata=doc("The network SNRs to train on; around the event's, or 8 to 32."),
+    )
+    validation: int = field(
+        default=400, validator=within(10), metadata=doc("Fresh simulations for the report.")
     )
     seed: int = field(default=0, validator=within(0), metadata=doc("Seeds everything drawn."))
 
@@ -96,7 +99,10 @@ class PosteriorTrainer:
         workers: int,
         device: str,
     ) -> "Network":
-        """A network for sources of this `prior` and `snr`, in the noise of `observation`."""
+        """A network for sources of this `prior` and `snr`, in the noise of `observation`.
+
+        A silent observation stands for no one event, so its noise is varied.
+        """
         from chirpsmith_plugins.inference.neural.network import Network
         from chirpsmith_plugins.inference.neural.simulating import Simulator
         from chirpsmith_plugins.inference.neural.summary import spread_templates
@@ -104,11 +110,13 @@ class PosteriorTrainer:
         began, rng, snr = time.perf_counter(), np.random.default_rng(self.seed), self.snr or snr
         candidates = coordinates.draw(prior, _CANDIDATES, coordinates.INTRINSIC, rng)
         templates = spread_templates(observation, setup.waveform, candidates, self.templates)
-        simulator = Simulator(observation, setup.waveform, prior, snr, templates)
+        simulator = Simulator(
+            observation, setup.waveform, prior, snr, templates, not observation.strain.any()
+        )
         simulated = simulator.run(self.simulations, rng, workers)
         network = Network.fit(templates, *simulated, self.epochs, rng, device)
         covered = []
-        for truth, summary in zip(*simulator.run(_HELD_OUT, rng, 1), strict=True):
+        for truth, summary in zip(*simulator.run(self.validation, rng, 1), strict=True):
             low, high = np.quantile(network.sample(summary, _DRAWS, rng)[0], [0.05, 0.95], axis=0)
             covered.append((low < truth) & (truth < high))
         report = {
@@ -116,7 +124,7 @@ class PosteriorTrainer:
             "chirp_mass": list(prior.chirp_mass_range),
             "snr": list(snr),
             "simulations": self.simulations,
-            "validation_sources": _HELD_OUT,
+            "validation_sources": self.validation,
             "coverage_of_90%_intervals": dict(
                 zip(coordinates.NAMES, np.mean(covered, axis=0).tolist(), strict=False)
             ),
