@@ -132,7 +132,7 @@ def _pair(present: Iterable[str], wanted: Sequence[str]) -> Sequence[str]:
     pair = wanted or (found if len(found) == 2 else USUAL_PAIR)
     if not set(pair) <= set(found):
         raise DataError(
-            f"A search needs strain from two detectors ({' and '.join(pair)}, or those of "
+            f"Strain is needed from two detectors ({' and '.join(pair)}, or those of "
             f"strain.detectors), and the files hold {', '.join(found) or 'none'}."
         )
     if unused := [detector for detector in found if detector not in pair]:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chirpsmith.gw.compiling import kernel
-from chirpsmith.gw.jitable import jitable
+from chirpsmith.gw.compiling import jitable, kernel
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.inference.distances import LOWEST_SNR, SNR_STEP
 

@@ -90,7 +90,7 @@ class StrainProblem:
         """The problem on a little fresh noise, with four times the glitches and the drift."""
         other = attrs.evolve(
             self,
-            hours=min(_UNFAMILIAR_HOURS, (self.hours or 1000) / 3 + 0.3),
+            hours=float(np.clip((self.hours or np.inf) / 5, 0.3, _UNFAMILIAR_HOURS)),
             glitches_per_minute=min(4 * max(self.glitches_per_minute, 1), 60),
             drift=min(4 * max(self.drift, 0.03), 0.5),
         )

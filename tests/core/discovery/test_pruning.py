@@ -5,6 +5,7 @@ import pytest
 import chirpsmith
 from tests.support import toy
 
+UNSCREENED = {"engine.first_stage": 0}
 PADDED = """\
 import math
 
@@ -55,7 +56,7 @@ def test_pruning_sees_no_test_data_and_can_be_turned_off(tmp_path, toy_plugins):
 
 
 def test_the_audit_comes_after_every_use_of_validation_data(tmp_path, toy_plugins):
-    summary = chirpsmith.discover(problem="curve", budget=30, out=tmp_path)
+    summary = chirpsmith.discover(problem="curve", budget=20, out=tmp_path, settings=UNSCREENED)
     splits = [split for (split,) in toy.rows(tmp_path, "SELECT split FROM finals ORDER BY rowid")]
     assert "validation" not in splits[splits.index("test") :]
     sampled = [summary.history[row["number"]].fitness for row in summary.audit["sample"]]

@@ -221,8 +221,9 @@ def test_its_winner_puts_real_events_first(winner, open_data):
 
 def test_the_recorded_search_replays_on_other_data(evaluator, tmp_path):
     recorded = Path(__file__).parents[3] / "examples/recorded/ranking"
-    settings = {"problem": SETTINGS, "engine.window": 8, **SEARCH_ALONE, "engine.finalists": 1}
+    settings = {"problem": SETTINGS, "engine.window": 8, **SEARCH_ALONE}
     run = chirpsmith.discover(
         llm=f"replay:{recorded}", budget=5, out=tmp_path, unconfined=True, settings=settings
     )
-    assert run.winner.notes["description"] and run.lead_over("seed")[0] > 0
+    assert all(result.notes["description"] for result in run.history[2:])
+    assert run.lead_over("seed")[0] > 0

@@ -12,7 +12,7 @@ from tests.support import toy
 from tests.support.servers import chat
 
 EXAMPLES = sorted((Path(__file__).parents[3] / "examples/studies").glob("*.toml"))
-COMMON = {"problem.name": "curve", "budget.evaluations": 8, "study.seeds": 2}
+COMMON = {"problem.name": "curve", "budget.evaluations": 8, "study.seeds": 2, **toy.SEARCH_ALONE}
 GRID = {"grid": {"strategy.name": ["random", "reevo"]}}
 
 pytestmark = pytest.mark.usefixtures("toy_plugins")
@@ -35,6 +35,7 @@ def test_the_command_writes_tables_and_reports(tmp_path, capsys):
         problem.name = "curve"
         budget.evaluations = 12
         study.seeds = 3
+        engine.prune_trials = 2
         [arms."=evo v1.0"]
         strategy = {name = "evo-mcts", variants = 2}
         [arms.control]

@@ -35,12 +35,13 @@ def model(server):
     return {"llm": {"name": "openai", "model": MARKUP, "base_url": server.url}}
 
 
-def search(folder, budget=30, **arguments):
-    return chirpsmith.discover(problem="curve", budget=budget, out=folder, **arguments)
+def search(folder, budget=22, settings=None):
+    settings = {"engine.first_stage": 0} | (settings or {})
+    return chirpsmith.discover(problem="curve", budget=budget, out=folder, settings=settings)
 
 
 def test_a_run_gets_a_page_with_every_analysis(tmp_path, opened):
-    run = search(tmp_path, 60)
+    run = search(tmp_path, 40)
     page = opened(tmp_path / "report.html")
     assert page.locator("h2").all_inner_texts() == [
         *("Result", "The program", "What each part is worth", "Progress", "Search tree", "Lineage"),
@@ -50,7 +51,7 @@ def test_a_run_gets_a_page_with_every_analysis(tmp_path, opened):
     assert "symbolic proposer (no language model)" in page.inner_text("#section-1")
     assert page.inner_text("pre.code").strip() == run.pruning.source.strip()
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.locator("circle[data-number]").count() == 60
+    assert page.locator("circle[data-number]").count() == 40
 
 
 def test_a_click_shows_a_candidate_and_markup_stays_text(tmp_path, server, opened):
@@ -94,7 +95,7 @@ def test_a_run_in_progress_has_a_report_and_goes_on(tmp_path):
 
     search(tmp_path, 10)  # its summary is then out of date
     with hooks.listening(Onlooker()):
-        assert search(tmp_path).evaluations == 30
+        assert search(tmp_path).evaluations == 22
     assert "The search has not finished" in pages[20] and "Search tree" in pages[20]
     assert "has not finished" not in (tmp_path / "report.html").read_text()
 
@@ -111,7 +112,7 @@ def test_a_run_stored_by_the_first_release_reports_reruns_and_resumes(tmp_path):
     stored = toy.rows(folder, "SELECT * FROM results ORDER BY 1")
     page = report(folder, rerun=[5], times=3).read_text()
     assert "The winner scores" in page and "made 3 times more" in page
-    assert search(folder, 14).evaluations == 14
+    assert search(folder, 14, {"engine.first_stage": 0.25}).evaluations == 14
     assert toy.rows(folder, "SELECT * FROM results ORDER BY 1")[: len(stored)] == stored
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from chirpsmith.gw.jitable import jitable
+from chirpsmith.gw.compiling import jitable
 
 Shape = tuple[Any, Any, Any]
 """The mass ratio, and the heavier and the lighter body's spin."""

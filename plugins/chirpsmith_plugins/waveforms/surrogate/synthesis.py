@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from chirpsmith.gw.compiling import kernel
-from chirpsmith.gw.jitable import jitable
+from chirpsmith.gw.compiling import jitable, kernel
 from chirpsmith.gw.sources import MPC_SECONDS, SOLAR_MASS_SECONDS
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.waveforms.surrogate import layout
