@@ -10,6 +10,7 @@ from pathlib import Path
 
 import chirpsmith
 from chirpsmith import hooks
+from tests.support.toy import SEARCH_ALONE
 
 
 class Clock:
@@ -27,7 +28,7 @@ def main(folder):
             run = chirpsmith.discover(
                 seed=seed,
                 out=folder / str(seed),
-                settings={"data.size": "thorough", "engine.audit": 0},
+                settings={"data.size": "thorough", **SEARCH_ALONE},
             )
         best, baselines = run.best.scores["test"], run.baselines
         if seed == 0:

@@ -8,7 +8,6 @@ import numpy as np
 from chirpsmith.discovery.plan import Sections
 from chirpsmith.discovery.stored import Candidate, StoredRun
 from chirpsmith_plugins.studies.analyses import phases
-from chirpsmith_plugins.studies.analyses.code import Readings
 from chirpsmith_plugins.studies.settings import ReportSettings
 
 
@@ -18,7 +17,6 @@ class Subject:
     settings: ReportSettings
     given: Sections
     """All the settings that the report was asked for with."""
-    readings: Readings = attrs.field(factory=Readings)
 
     @property
     def title(self) -> str:

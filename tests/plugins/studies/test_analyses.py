@@ -8,8 +8,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 from chirpsmith.errors import SettingsError
-from chirpsmith_plugins.studies.analyses import phases, techniques
-from chirpsmith_plugins.studies.analyses.code import Readings
+from chirpsmith_plugins.studies.analyses import code, phases, techniques
 from chirpsmith_plugins.studies.analyses.diversity import diversity, embedded
 
 RANK = "import numpy as np\ndef rank(f):\n    loud = f['snr'] ** 2.0\n    return np.log1p(loud)\n"
@@ -39,18 +38,18 @@ def test_a_transition_makes_a_tenth_of_the_whole_gain(offset):
 
 
 def test_the_embedding_ignores_style_and_sees_method():
-    first, restyled, other = (Readings().of(source).vector for source in (RANK, RESTYLED, OTHER))
+    first, restyled, other = map(code.vector, (RANK, RESTYLED, OTHER))
     assert first @ restyled == pytest.approx(1) and first @ other < 0.7
 
 
 def test_a_users_embedding_gets_normalised_code():
-    readings = [Readings().of(source) for source in (RANK, RESTYLED)]
-    vectors = embedded(readings, f"{__name__}:lengths")
+    sources = [RANK, RESTYLED]
+    vectors = embedded(sources, f"{__name__}:lengths")
     assert vectors[0].tolist() == vectors[1].tolist()
     with pytest.raises(SettingsError, match="cannot be imported"):
-        embedded(readings, "nowhere:embed")
+        embedded(sources, "nowhere:embed")
     with pytest.raises(SettingsError, match="row for each"):
-        embedded(readings, "builtins:len")
+        embedded(sources, "builtins:len")
 
 
 def test_the_shannon_index_is_the_entropy_of_the_clusters():
@@ -73,8 +72,8 @@ def test_copies_of_one_program_have_no_diversity(count):
 
 
 def test_tags_from_the_syntax_tree():
-    assert Readings().of(RANK).tags == {"snr", "log1p()"}
-    assert Readings().of(OTHER).tags == {"a loop", "sorted()", "chisq_*1"}
+    assert code.tags(RANK) == {"snr", "log1p()"}
+    assert code.tags(OTHER) == {"a loop", "sorted()", "chisq_*1"}
 
 
 def test_one_real_technique_stands_out_among_many_idle_ones():

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,28 +16,10 @@ T = TypeVar("T")
 
 DIMENSIONS = 1024
 _CONSTRUCTS = {ast.For: "a loop", ast.While: "a loop", ast.If: "a branch", ast.IfExp: "a branch"}
+_TAGGED = frozenset({ast.Call, ast.Subscript, *_CONSTRUCTS})
 _PLUMBING = frozenset(
     {"array", "asarray", "astype", "dict", "float", "int", "len", "list", "range", "tuple", "zip"}
 )
-
-
-@attrs.frozen(eq=False)
-class Reading:
-    module: ast.Module = attrs.field(repr=False)
-    vector: NDArray[np.float64] = attrs.field(repr=False)
-    """Of unit length: hashed counts of each node of the tree, and of it with its children."""
-    tags: frozenset[str]
-    """The functions that it calls, the fields that it looks up, and its loops and branches."""
-
-
-@attrs.frozen
-class Readings:
-    _by_source: dict[str, Reading] = attrs.field(factory=dict)
-
-    def of(self, source: str) -> Reading:
-        if source not in self._by_source:
-            self._by_source[source] = _read(source)
-        return self._by_source[source]
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
@@ -47,23 +28,34 @@ def spread(items: Sequence[T], most: int) -> list[T]:
     return [items[row] for row in rows]
 
 
-def _read(source: str) -> Reading:
-    module = normalised(parse(source))
-    own = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
-    counts, tags = Counter[str](), set()
-    stack: list[tuple[ast.AST, str]] = [(module, "")]
+def plain(source: str) -> str:
+    """Without comments, docstrings, layout or the names of variables."""
+    return ast.unparse(normalised(parse(source)))
+
+
+def vector(source: str) -> NDArray[np.float64]:
+    """Of unit length: hashed counts of each node of the tree, and of it with its children."""
+    counts = Counter[str]()
+    stack: list[tuple[ast.AST, str]] = [(normalised(parse(source)), "")]
     while stack:
         node, word = stack.pop()
-        below = ast.iter_child_nodes(node)
-        children = [(c, _word(c)) for c in below if not isinstance(c, ast.expr_context)]
         counts[word] += 1
-        counts[f"{word}({','.join(child for _, child in children)})"] += bool(children)
-        tags.add(_tag(node, own))
-        stack += children
-    vector = np.zeros(DIMENSIONS)
+        if not isinstance(node, ast.Name | ast.Constant):
+            below = ast.iter_child_nodes(node)
+            children = [(c, _word(c)) for c in below if not isinstance(c, ast.expr_context)]
+            counts[f"{word}({','.join(child for _, child in children)})"] += bool(children)
+            stack += children
+    found = np.zeros(DIMENSIONS)
     for feature, count in counts.items():
-        vector[zlib.crc32(feature.encode(errors="replace")) % DIMENSIONS] += math.log1p(count)
-    return Reading(module, vector / np.linalg.norm(vector), frozenset(tags - {""}))
+        found[zlib.crc32(feature.encode(errors="replace")) % DIMENSIONS] += math.log1p(count)
+    return found / np.linalg.norm(found)
+
+
+def tags(source: str) -> set[str]:
+    """The functions that it calls, the fields that it looks up, and its loops and branches."""
+    module = parse(source)
+    own = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
+    return {_tag(node, own) for node in ast.walk(module) if type(node) in _TAGGED} - {""}
 
 
 def _word(node: ast.AST) -> str:

@@ -1,6 +1,5 @@
 """HSEvo's two measures of how varied a set of programs is, over their embeddings."""
 
-import ast
 import math
 import pkgutil
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from chirpsmith.errors import SettingsError
-from chirpsmith_plugins.studies.analyses.code import Reading
+from chirpsmith_plugins.studies.analyses import code
 
 CLUSTER_DISTANCE = 0.05
 
@@ -41,16 +40,16 @@ def diversity(vectors: NDArray[np.float64]) -> Diversity:
     return Diversity(len(vectors), _entropy(np.bincount(clusters)), _entropy(edges))
 
 
-def embedded(readings: Sequence[Reading], embedding: str | None) -> NDArray[np.float64]:
+def embedded(sources: Sequence[str], embedding: str | None) -> NDArray[np.float64]:
     """By the built-in embedding, or by the user's `module:function` on the normalised code."""
     if embedding is None:
-        return np.array([reading.vector for reading in readings])
+        return np.array(list(map(code.vector, sources)))
     try:
         function = pkgutil.resolve_name(embedding)
     except (ImportError, AttributeError, ValueError) as error:
         raise SettingsError(f"report.embedding cannot be imported: {error!r}") from error
-    vectors = np.asarray(function([ast.unparse(reading.module) for reading in readings]), float)
-    shaped = vectors.ndim == 2 and len(vectors) == len(readings)
+    vectors = np.asarray(function(list(map(code.plain, sources))), float)
+    shaped = vectors.ndim == 2 and len(vectors) == len(sources)
     if not (shaped and np.isfinite(vectors).all() and vectors.any(axis=1).all()):
         raise SettingsError("report.embedding must give a finite, non-zero row for each program.")
     return vectors

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from chirpsmith.discovery.revisiting import ask_about
 from chirpsmith.discovery.stored import Candidate
 from chirpsmith_plugins.studies import figures
-from chirpsmith_plugins.studies.analyses import techniques
-from chirpsmith_plugins.studies.analyses.code import spread
+from chirpsmith_plugins.studies.analyses import code, techniques
 from chirpsmith_plugins.studies.analyses.techniques import Impact
 from chirpsmith_plugins.studies.blocks import Block, Figure, Section, Table
 from chirpsmith_plugins.studies.subject import Subject
@@ -16,7 +15,7 @@ _LISTED = 14
 
 
 def sections(subject: Subject) -> Iterator[Section]:
-    sample = spread(subject.run.scored, subject.settings.tagged)
+    sample = code.spread(subject.run.scored, subject.settings.tagged)
     if not sample:
         return
     tags, origin = _tags(subject, sample)
@@ -35,7 +34,7 @@ def sections(subject: Subject) -> Iterator[Section]:
 
 def _tags(subject: Subject, sample: Sequence[Candidate]) -> tuple[dict[int, Collection[str]], str]:
     if subject.settings.tags == "syntax":
-        read = {c.number: subject.readings.of(c.source or "").tags for c in sample}
+        read = {c.number: code.tags(c.source or "") for c in sample}
         return dict(read), "read from their syntax trees"
     questions = {c.number: techniques.question(c.source or "") for c in sample}
     replies = ask_about(subject.run, "tags", questions, subject.given)

@@ -43,8 +43,8 @@ def _phase_names(subject: Subject) -> list[str]:
 
 def _measured(subject: Subject, groups: Mapping[str, Sequence[Candidate]]) -> dict[str, Diversity]:
     def of(group: Sequence[Candidate]) -> Diversity:
-        readings = [subject.readings.of(c.source or "") for c in spread(group, MOST_IN_A_GROUP)]
-        return diversity(embedded(readings, subject.settings.embedding))
+        sources = [candidate.source or "" for candidate in spread(group, MOST_IN_A_GROUP)]
+        return diversity(embedded(sources, subject.settings.embedding))
 
     return {name: of(group) for name, group in groups.items()}
 
