@@ -73,7 +73,7 @@ def ablate(
         write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
         total = design.seeds * sum(plan.budget.evaluations for plan in plans)
         at_once = _RUNS_AT_ONCE_ON_A_CLUSTER if scheduler else lab.workers
-        _Session(design, folder, lab, purse, total).run_all(at_once)
+        _Conductor(design, folder, lab, purse, total).run_all(at_once)
         return write_study_report(folder)
 
 
@@ -116,7 +116,7 @@ def _check_stored(design: Design, plans: Sequence[Plan], folder: Path) -> None:
 
 
 @attrs.define
-class _Session:
+class _Conductor:
     design: Design
     folder: Path
     lab: Lab
