@@ -49,9 +49,7 @@ def rerun_edge(run: StoredRun, number: int, times: int, given: Sections, lab: La
     barred = (*MODEL_SECTIONS, "budget", "sandbox.unconfined")
     stored = {key: value for key, value in run.settings.items() if not key.startswith(barred)}
     plan = Plan.from_sections(config.sections(stored, given))
-    refuse_changes(
-        run.folder, {key: run.settings[key] for key in stored}, plan.settings(free=False)
-    )
+    refuse_changes(run.folder, stored, plan.settings(free=False))
     evaluator = lab.evaluator(plan)
     refuse_changes(run.folder, run.data, evaluator.identities())
     with closing(Store(run.folder / "run.db")) as original:

@@ -42,7 +42,7 @@ def infer(
 
     settings = options.settings(config, overrides, (*_SECTIONS, "training"))
     if (method or settings["inference"].get("method")) != "sbi":
-        options.settings(None, overrides, _SECTIONS)  # refuses a --set that only sbi would read
+        options.refuse_idle(overrides, _SECTIONS)  # a --set that only sbi would read
     with display.reporting():
         posterior = estimating.infer(
             files,

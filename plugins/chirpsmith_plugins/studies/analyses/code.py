@@ -4,15 +4,11 @@ import ast
 import math
 import zlib
 from collections import Counter
-from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chirpsmith.discovery.programs import normalised, parse
-
-T = TypeVar("T")
 
 DIMENSIONS = 1024
 _CONSTRUCTS = {ast.For: "a loop", ast.While: "a loop", ast.If: "a branch", ast.IfExp: "a branch"}
@@ -20,12 +16,6 @@ _TAGGED = frozenset({ast.Call, ast.Subscript, *_CONSTRUCTS})
 _PLUMBING = frozenset(
     {"array", "asarray", "astype", "dict", "float", "int", "len", "list", "range", "tuple", "zip"}
 )
-
-
-def spread(items: Sequence[T], most: int) -> list[T]:
-    """At most `most` of `items`, evenly spaced."""
-    rows = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
-    return [items[row] for row in rows]
 
 
 def plain(source: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from chirpsmith.discovery.audit import spread
 from chirpsmith.discovery.revisiting import ask_about
 from chirpsmith.discovery.stored import Candidate
 from chirpsmith_plugins.studies import figures
@@ -15,7 +16,7 @@ _LISTED = 14
 
 
 def sections(subject: Subject) -> Iterator[Section]:
-    sample = code.spread(subject.run.scored, subject.settings.tagged)
+    sample = spread(subject.run.scored, subject.settings.tagged)
     if not sample:
         return
     tags, origin = _tags(subject, sample)

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from chirpsmith.discovery.audit import spread
 from chirpsmith.discovery.stored import Candidate
 from chirpsmith_plugins.studies import figures
-from chirpsmith_plugins.studies.analyses.code import spread
 from chirpsmith_plugins.studies.analyses.diversity import Diversity, diversity, embedded
 from chirpsmith_plugins.studies.blocks import Figure, Section, Table
 from chirpsmith_plugins.studies.subject import Subject
