@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from chirpsmith.config import read_settings
     from chirpsmith.discovery.run import discover
     from chirpsmith.gw.fetching import fetch
+    from chirpsmith.gw.leaderboard.comparing import leaderboard
     from chirpsmith.gw.scoring import score
     from chirpsmith.gw.searching import search
     from chirpsmith.gw.simulation.writing import simulate
@@ -22,6 +23,7 @@ __all__ = [
     "ChirpsmithError",
     "discover",
     "fetch",
+    "leaderboard",
     "load",
     "plugins",
     "read_settings",
@@ -34,6 +36,7 @@ __all__ = [
 _HOMES = {
     "discover": "discovery.run",
     "fetch": "gw.fetching",
+    "leaderboard": "gw.leaderboard.comparing",
     "load": "registry",
     "plugins": "registry",
     "read_settings": "config",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
 
@@ -32,6 +32,15 @@ class ScoringSettings:
         validator=within(0, 1000),
         metadata=doc("Further runs on the background, each with the second detector shifted."),
     )
+    entries: dict[str, dict[str, Any]] = field(
+        factory=dict,
+        hash=False,
+        metadata=doc("Further `pipeline` settings, under the --pipeline that they are for."),
+    )
+
+    def section_of(self, entry: str, shared: config.Settings) -> dict[str, Any]:
+        """The whole `pipeline` section of one entry."""
+        return config.merge(shared, {"name": entry}, self.entries.get(entry))
 
 
 def score(
@@ -55,7 +64,11 @@ def score(
     if bool(events) == bool(pipeline or (not events and "name" in sections["pipeline"])):
         raise SettingsError("Give either --pipeline NAME or --events FG.hdf BG.hdf.")
     _, judge = registry.choose("metric", sections["metric"], "sensitivity")
-    slides = config.build(ScoringSettings, sections["scoring"], "scoring").slides
+    options = config.build(ScoringSettings, sections["scoring"], "scoring")
+    if str(pipeline) in options.entries:
+        sections["pipeline"] = options.section_of(str(pipeline), sections["pipeline"])
+        pipeline = None
+    slides = options.slides
     if events and slides:
         raise SettingsError("scoring.slides needs a pipeline to run again; events cannot be slid.")
     data = DataSet(Path(folder))
@@ -65,9 +78,22 @@ def score(
         return judge.score(Findings(foreground, background, spans.seconds(truth.segments)), truth)
     name, chosen = choose_pipeline(pipeline, sections, unconfined, device)
     with cluster.connected(scheduler):
-        found = run_pipeline(name, chosen, data.strain("foreground"), workers, "Foreground")
-        noise = _background(name, chosen, data.strain("background"), slides, workers)
-    return judge.score(Findings(found.triggers, *noise), truth)
+        return judge.score(run_on(data, name, chosen, slides, workers), truth)
+
+
+def run_on(
+    data: DataSet,
+    name: str,
+    pipeline: DetectorPipeline,
+    slides: int,
+    workers: int | None,
+    sparing: bool = False,
+) -> Findings:
+    """Search both halves of a data set. If `sparing`, a pipeline that slides is not slid again."""
+    found = run_pipeline(name, pipeline, data.strain("foreground"), workers, "Foreground")
+    slides *= not (sparing and found.background is not None)
+    noise = _background(name, pipeline, data.strain("background"), slides, workers)
+    return Findings(found.triggers, *noise)
 
 
 def _events_in(path: PathLike, truth: Truth) -> Triggers:
