@@ -45,6 +45,8 @@ class Domain:
     max_mass_ratio: float = 1000.0
     max_spin: float = 1.0
     precessing: bool = True
+    overhang: Callable[[Table], Floats] | None = attrs.field(default=None, eq=False, repr=False)
+    """The seconds by which each signal may outlast general relativity's, at either end."""
 
     def clip(
         self, what: str, masses: Sequence[float], max_mass_ratio: float, max_spin: float
