@@ -1,7 +1,7 @@
 """`train`: anything that enters through `chirpsmith.trainers`."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,14 +30,20 @@ def train(
     from threadpoolctl import threadpool_limits
 
     sections, cores = config.sections(settings), worker_count(workers)
-    trainer = config.build(trainer_class(name), sections["training"], "training")
+    cls, beside = trainer_class(name), Path(f"{out}.checkpoint")
+    # A trainer is handed a scratch file, so it cannot itself know where to keep its progress.
+    usual = {"checkpoint": beside} if "checkpoint" in attrs.fields_dict(cls) else {}
+    trainer = config.build(cls, usual | sections["training"], "training")
     refuse_overwrite(Path(out), force)
     with written_whole(Path(out)) as scratch:
         scratch.touch()  # a folder that cannot be written is found now, not after the training
         if find_spec("torch"):
             import torch  # noqa: F401  # its threads can be limited only once it is loaded
         with threadpool_limits(cores):
-            return trainer.train(scratch, sections, cores, device or "cpu")
+            report = trainer.train(scratch, sections, cores, device or "cpu")
+    if usual:
+        beside.unlink(missing_ok=True)
+    return report
 
 
 def trainer_class(name: str) -> Any:
@@ -67,11 +73,17 @@ def require_extra(extra: str, what: str, device: str = "cpu") -> None:
             raise SettingsError("--device cuda needs a GPU that torch can see, and there is none.")
 
 
-def command_of(name: str, trainer: Any) -> str:
+def command_of(name: str, trainer: Any, device: str = "cpu") -> str:
     """The command that trains as `trainer` does, with its settings spelt out."""
-    words = ["chirpsmith", "train", name]
-    for key, value in config.unstructure(trainer).items():
-        if value not in (None, []):
+
+    def spelt(key: str, value: Any) -> Iterator[str]:
+        if isinstance(value, Mapping):
+            for inner, each in value.items():
+                yield from spelt(f"{key}.{inner}", each)
+        elif value not in (None, []):
             text = ",".join(map(str, value)) if isinstance(value, list) else value
-            words += ["--set", f"training.{key}={text}"]
-    return shlex.join(words)
+            yield from ("--set", f"{key}={text}")
+
+    where = () if device == "cpu" else ("--device", device)
+    settings = spelt("training", config.unstructure(trainer, free=False))
+    return shlex.join(["chirpsmith", "train", name, *where, *settings])

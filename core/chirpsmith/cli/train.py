@@ -11,7 +11,7 @@ from chirpsmith.cli import options
 
 
 def train(
-    name: Annotated[str, Argument(metavar="MODEL", help="What to train: surrogate or sbi.")],
+    name: Annotated[str, Argument(metavar="MODEL", help="mfcnn, cnn, surrogate or sbi.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="The model; MODEL.npz.")] = None,
     force: options.Force = False,
     device: Annotated[str | None, Option(metavar="cpu|cuda", help="Where to train.")] = None,

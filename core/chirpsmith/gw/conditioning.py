@@ -28,6 +28,8 @@ class Whitened:
     """The detector and GPS time of each glitch that was cut out."""
     response: Floats | None = None
     """Shaped (2, bins): the filter's gain, at even steps from 0 Hz to `rate / 2`."""
+    bandwidth: float = 0.0
+    """That of the conditioning, in Hz."""
 
 
 @frozen
@@ -75,7 +77,8 @@ class Conditioning:
             strain[index], gain = self.whiten_samples(segment.read(index), series.rate, reference)
             gates += [(series.detector, start + offset) for offset in self._gate(strain[index])]
             gains.append(gain)
-        return Whitened(strain, start, self.rate, segment.detectors, gates, np.array(gains))
+        filtered = np.array(gains), self.bandwidth
+        return Whitened(strain, start, self.rate, segment.detectors, gates, *filtered)
 
     def whiten_samples(
         self, samples: Floats, rate: int, noise: Floats | None = None

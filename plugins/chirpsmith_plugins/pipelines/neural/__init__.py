@@ -1,0 +1,1 @@
+"""`mfcnn` and `cnn`: networks that slide over whitened strain, and their training."""
