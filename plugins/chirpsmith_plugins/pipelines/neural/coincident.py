@@ -53,7 +53,8 @@ class Coincident(TemplateNetwork):
     def encode(self, whitened: Whitened) -> _Filtered:
         sigmas = self.filter.kernels(whitened).norm(dim=-1)
         samples = whitened.strain.shape[1] * SERIES_RATE // whitened.rate
-        series = sigmas.new_empty((*sigmas.shape, samples + 2 * _PAD), dtype=torch.complex64)
+        # NumPy asks for huge pages and torch does not, which would cost a third of the time.
+        series = self.tensor(np.empty((*sigmas.shape, samples + 2 * _PAD), np.complex64))
         series[..., :_PAD] = series[..., -_PAD:] = 0
         start, peaks = _PAD, []
         for piece in self.filter(whitened):

@@ -29,16 +29,12 @@ _DRIFT = 0.05
 _SOURCES_PER_TEMPLATE = 40
 
 
-def _epochs(default: int) -> Any:
-    return field(default=default, validator=within(1, 10**6), metadata=doc("Rounds of new data."))
-
-
 @frozen
 class _NetworkTrainer(ABC):
     sections: ClassVar[tuple[str, ...]] = ("strain",)
     kind: ClassVar[str]
 
-    epochs: int = _epochs(100)
+    epochs: int = field(default=100, validator=within(1, 10**6), metadata=doc("Rounds of new data."))
     stretches: int = field(
         default=8,
         validator=within(1, 64),
@@ -170,8 +166,6 @@ class CNNTrainer(_NetworkTrainer):
     """Trains `cnn`."""
 
     kind = "cnn"
-
-    epochs: int = _epochs(250)
 
     def _untrained(self, course: Course) -> "Model":
         from chirpsmith_plugins.pipelines.neural.models import Model
