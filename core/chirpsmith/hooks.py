@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from chirpsmith.discovery.records import Result, Standing
+    from chirpsmith.gw.features import Feature
 
 hookimpl = pluggy.HookimplMarker("chirpsmith")
 _hookspec = pluggy.HookspecMarker("chirpsmith")
@@ -28,6 +29,11 @@ class Hooks:
     @_hookspec
     def chirpsmith_components(self) -> Iterable[tuple[str, str, type]]:
         """Offer components as (kind, name, class), with no package to install."""
+        raise NotImplementedError
+
+    @_hookspec
+    def chirpsmith_trigger_features(self) -> Iterable[Feature]:
+        """Further features of the matched filter's coincidences, for a statistic to use."""
         raise NotImplementedError
 
     @_hookspec

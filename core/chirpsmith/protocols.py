@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from chirpsmith.discovery.records import Proposal, Request, Result, Score, Turn, Workbench
     from chirpsmith.discovery.settings import DataSettings
     from chirpsmith.discovery.tasks import Arrays, Task
-    from chirpsmith.gw.coincidences import Coincidences
+    from chirpsmith.gw.coincidences import Coincidences, Features
     from chirpsmith.gw.sources import Domain
     from chirpsmith.gw.strain import Chunking, Segment
     from chirpsmith.gw.triggers import Analysis, Triggers
@@ -49,6 +49,14 @@ class FeatureSource(Protocol):
     @property
     def statistic_source(self) -> str:
         """The pipeline's own ranking, as a program that defines `rank(f)`."""
+
+
+@runtime_checkable
+class Statistic(Protocol):
+    """An optional ability of a pipeline: to rank coincidences that were found earlier."""
+
+    def rank(self, features: Features) -> NDArray[np.float64]:
+        """One number a row, higher for a likelier signal."""
 
 
 @runtime_checkable
@@ -145,6 +153,15 @@ class Split(Protocol):
         """The metric's (output, truth), from the outputs of the first instances."""
 
 
+@runtime_checkable
+class Observed(Protocol):
+    """An optional ability of a split: to say which real observations it is made of."""
+
+    @property
+    def observed(self) -> tuple[int, int] | None:
+        """Its first and last second, or None if it is simulated. Reuse for tests is logged."""
+
+
 class Problem(Protocol):
     """A function to discover, and the data that it is tried on."""
 
@@ -166,7 +183,7 @@ class Shiftable(Protocol):
 
     @property
     def unfamiliar_data(self) -> str:
-        """How it differs, in a phrase."""
+        """How it differs, in a phrase. Empty if, with these settings, there is none."""
 
     def unfamiliar(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int

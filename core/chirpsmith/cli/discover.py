@@ -19,7 +19,10 @@ def discover(
     reflector: Annotated[
         str | None, Option(metavar="BACKEND[:MODEL]", help="Another model, for reflection.")
     ] = None,
-    data: Annotated[Path | None, Option(metavar="DIR", help="A data set of your own.")] = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Your data set, or a folder or list of strain files."),
+    ] = None,
     budget: Annotated[int | None, Option(metavar="EVALUATIONS", help="Programs to try.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds the search.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run, to start or resume.")] = None,

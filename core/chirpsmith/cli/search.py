@@ -7,20 +7,33 @@ from typer import Argument, Option
 
 import chirpsmith
 from chirpsmith.cli import options
+from chirpsmith.errors import SettingsError
 
 if TYPE_CHECKING:
-    from chirpsmith.gw.searching import SearchResult
+    from chirpsmith.gw.bulk.filtering import ShardResult
+    from chirpsmith.gw.results import SearchResult
 
 _LISTED_SPANS = 3
 
 
 def search(
     files: Annotated[
-        list[str], Argument(metavar="FILE...", help="Strain files or folders, in any order.")
+        list[str], Argument(metavar="FILE...", help="Strain files, folders or file lists.")
     ],
     pipeline: options.Pipeline = None,
+    veto: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="GPS segments to cut. Repeatable.")
+    ] = None,
+    start: Annotated[int | None, Option(metavar="GPS", help="Search nothing earlier.")] = None,
+    end: Annotated[int | None, Option(metavar="GPS", help="Search nothing later.")] = None,
     out: Annotated[Path | None, Option(metavar="EVENTS.hdf", help="Write all triggers.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the loudest.")] = None,
+    work: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep each chunk, resume, and write full results.")
+    ] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Do one of N parts in --work, for `merge`.")
+    ] = None,
     force: options.Force = False,
     device: options.Device = None,
     workers: options.Workers = None,
@@ -33,26 +46,47 @@ def search(
     """Search strain for signals."""
     from chirpsmith.cli import display
 
-    settings = options.settings(config, overrides, ("pipeline", "strain", "sandbox"))
-    with display.reporting():
-        result = chirpsmith.search(
-            files,
-            pipeline=pipeline,
-            out=out,
-            plot=plot,
-            force=force,
-            device=device,
-            workers=workers,
-            scheduler=scheduler,
-            unconfined=unconfined,
-            settings=settings,
+    if shard is not None and (out or plot or not work):
+        raise SettingsError(
+            "--shard needs --work DIR, and no --out or --plot: `merge` writes results."
         )
+    settings = options.settings(config, overrides, ("pipeline", "strain", "candidates", "sandbox"))
+    given = {"vetoes": veto or None, "start": start, "end": end}
+    settings["strain"] |= {name: value for name, value in given.items() if value is not None}
+    shared: dict[str, Any] = {"pipeline": pipeline, "device": device, "workers": workers}
+    shared |= {"scheduler": scheduler, "unconfined": unconfined, "settings": settings}
+    if work and shard is not None:
+        with display.reporting():
+            done = chirpsmith.search_shard(files, work=work, shard=shard, **shared)
+        _show_shard(done, as_json)
+        return
+    with display.reporting():
+        result = chirpsmith.search(files, out=out, plot=plot, work=work, force=force, **shared)
+    show(result, as_json)
+    if out and not as_json:
+        display.say(f"Wrote {len(result.triggers)} triggers to {out}")
+
+
+def _show_shard(done: "ShardResult", as_json: bool) -> None:
+    from chirpsmith.cli.display import print_json, say
+
     if as_json:
-        display.print_json(result.as_json())
+        print_json(done.as_json())
+        return
+    rest = f"When the other shards have done their {done.pending}," if done.pending else "Now"
+    say(f"Shard {done.shard} has done its {done.chunks} chunks.")
+    say(f"{rest} run: chirpsmith merge {done.folder}")
+
+
+def show(result: "SearchResult", as_json: bool) -> None:
+    from chirpsmith.cli.display import print_json, say
+
+    if as_json:
+        print_json(result.as_json())
         return
     _print(result)
-    if out:
-        display.say(f"Wrote {len(result.triggers)} triggers to {out}")
+    if result.folder:
+        say(f"The candidate table, and all that goes with it, is in {result.folder}")
 
 
 def _print(result: "SearchResult") -> None:
@@ -88,4 +122,7 @@ def _row(event: dict[str, Any]) -> dict[str, str]:
         row["Masses"] = "{mass1:.1f} + {mass2:.1f}".format(**event)
     if rate := event.get("far_per_month"):
         row["FAR a month"] = "< " * event.pop("far_is_bound") + f"{float(f'{rate:.2g}'):,.10g}"
-    return row | {"Flags": ", ".join(name for name, value in event.items() if value is True)}
+        row["p_astro"] = f"{event.get('p_astro', 0):.2f}"
+    event.pop("known_event", None)
+    flags = [name for name, value in event.items() if value is True]
+    return row | {"Flags": ", ".join(filter(None, [*flags, event.get("known_as")]))}

@@ -38,7 +38,8 @@ class DataSettings:
         default="quick", metadata=doc("How much data to simulate.")
     )
     folder: Path | None = field(
-        default=None, metadata=doc("A data set to use in place of simulated noise.", free=True)
+        default=None,
+        metadata=doc("A data set, or strain files, to use in place of simulated noise.", free=True),
     )
 
 

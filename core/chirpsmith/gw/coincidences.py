@@ -58,4 +58,4 @@ class Coincidences:
         found = events(best[self.slide[best] == 0], self.reported)
         slid = events(best[self.slide[best] > 0], {"second_time": self.second_time})
         background = slid if self.background_seconds else None
-        return Analysis(found, self.gates, background, self.background_seconds, self.facts)
+        return Analysis(found, self.gates, background, self.background_seconds, self.facts, self)

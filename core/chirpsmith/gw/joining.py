@@ -82,9 +82,9 @@ def _require_one_scale(first: Series, second: Series) -> None:
         )
 
 
-def gaps(series: Series) -> spans.Spans:
+def gaps(series: Series, within: spans.Span | None = None) -> spans.Spans:
     """The whole seconds that hold NaN, infinity, zeros or a constant in place of data."""
-    start, end = series.span
+    start, end = within or series.span
     step = max(_SCAN_SAMPLES // series.rate, 1)
     masks = [
         _unusable(series.read(first, min(first + step, end)).reshape(-1, series.rate))

@@ -1,30 +1,36 @@
 """From whatever strain files a user has to the segments that two detectors share."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
+import attrs
 import numpy as np
 from attrs import field, frozen
 
 from chirpsmith import hooks
-from chirpsmith.config import doc
+from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike
-from chirpsmith.gw import joining, spans
+from chirpsmith.gw import catalogue, joining, spans
 from chirpsmith.gw.formats import read_channels
 from chirpsmith.gw.formats.channels import Channel, detector_in, whole_rate
+from chirpsmith.gw.locating import StrainFile, locate
 from chirpsmith.gw.spans import Spans
 from chirpsmith.gw.strain import Segment, Series, Strain
+from chirpsmith.gw.survey import Holding, Survey, Surveyor
+from chirpsmith.gw.timetables import GPS_RANGE, read_vetoes
 
 USUAL_PAIR = ("H1", "L1")
+HARDWARE_INJECTION = "hardware_injection"
 FLAGS = {
     "fails_cat2": ("CBC_CAT2",),
-    "hardware_injection": ("NO_CBC_HW_INJ", "NO_BURST_HW_INJ", "NO_DETCHAR_HW_INJ"),
+    HARDWARE_INJECTION: ("NO_CBC_HW_INJ", "NO_BURST_HW_INJ", "NO_DETCHAR_HW_INJ"),
 }
 """Columns of the events file, each true while one of its quality bits is off."""
-_SUFFIXES = (".hdf5", ".hdf", ".h5", ".gwf", ".txt", ".txt.gz")
+_Failures = dict[tuple[str, str], Spans]
+"""By detector and quality bit, when it is off."""
 
 
 @frozen
@@ -39,70 +45,117 @@ class StrainSettings:
         default=("DATA", "CBC_CAT1"),
         metadata=doc("The quality bits that analysed time must pass, where files have masks."),
     )
+    vetoes: tuple[Path, ...] = field(
+        default=(), metadata=doc("Segment lists of time to cut, with a GPS start and end a line.")
+    )
+    start: int | None = field(
+        default=None, validator=within(0, GPS_RANGE[1]), metadata=doc("Use no earlier GPS second.")
+    )
+    end: int | None = field(
+        default=None, validator=within(0, GPS_RANGE[1]), metadata=doc("Stop at this GPS second.")
+    )
+    known_events: tuple[Path, ...] = field(
+        default=(), metadata=doc("Lists of GPS times and names, besides the events of O1 to O3.")
+    )
+    signals: Literal["keep", "cut"] = field(
+        default="keep", metadata=doc("What becomes of known events and hardware injections.")
+    )
 
     def __attrs_post_init__(self) -> None:
         if self.detectors and not len(self.detectors) == len(set(self.detectors)) == 2:
             raise ValueError("detectors must name two detectors, such as H1,V1")
+        if self.end is not None and self.end <= (self.start or 0):
+            raise ValueError("end must be later than start")
+
+    def bounds(self, held: Spans) -> spans.Span:
+        """The time to account for: that asked for, or from the first to the last that is held."""
+        start = held[0][0] if self.start is None else self.start
+        return start, held[-1][1] if self.end is None else self.end
+
+    def cuts(self, pair: Sequence[str], known: catalogue.Known) -> Iterator[tuple[str, Spans]]:
+        """The time that the user does not want, by cause."""
+        for path in self.vetoes:
+            yield f"vetoed by {path.name}", read_vetoes(path, pair)
+        if self.signals == "cut":
+            yield "round a known event", catalogue.masks(known)
 
 
 def read_strain(
-    sources: Iterable[PathLike | Series], settings: StrainSettings | None = None
+    sources: Iterable[PathLike | Series],
+    settings: StrainSettings | None = None,
+    surveyor: Surveyor | None = None,
 ) -> Strain:
-    """Coincident segments from files, folders of files and `Series`, in any order.
+    """Coincident segments from files, folders, file lists and `Series`, in any order.
 
     `H1:path` names the detector of a file that does not. Samples are scanned, not kept.
     """
     settings = settings or StrainSettings()
-    pieces: dict[str, list[Series]] = defaultdict(list)
-    failures: dict[tuple[str, str], Spans] = defaultdict(list)
-    for series, failed in _pieces(sources, settings):
-        pieces[series.detector].append(series)
-        for bit, when in failed.items():
-            failures[series.detector, bit] += when
-    pair = _pair(pieces, settings.detectors)
+    holdings, failures = _holdings(list(sources), settings)
+    pair = choose_pair(
+        {s.detector for holding in holdings for s in holding.pieces}, settings.detectors
+    )
     bits = {bit for _, bit in failures}
     if bits and (unknown := set(settings.require) - bits - set(StrainSettings().require)):
         raise DataError(f"The files have no quality bit {min(unknown)}, only {sorted(bits)}.")
-    runs = {detector: joining.join(pieces[detector]) for detector in pair}
-    good = spans.union(series.span for detector in pair for series in runs[detector])
-    lost = {}
-    for cause, when in _losses(runs, good, failures, settings.require):
-        if taken := spans.intersect(good, spans.union(when)):
-            lost[cause], good = taken, spans.subtract(good, taken)
+    holdings, whole = _wanted(holdings, pair, settings)
+    pieces = [piece for holding in holdings for piece in holding.pieces]
+    runs = {name: joining.join(p for p in pieces if p.detector == name) for name in pair}
     flags = {
         column: spans.union(s for d in pair for bit in names for s in failures[d, bit])
         for column, names in FLAGS.items()
         if bits.intersection(names)
     }
-    return Strain(list(_segments(good, *runs.values())), lost, flags)
+    beside = catalogue.lists_beside(holding.path for holding in holdings if holding.path)
+    known = catalogue.known_events([*beside, *settings.known_events], *whole)
+    cuts = list(settings.cuts(pair, known))  # a bad list is refused before the long scan
+    if settings.signals == "cut":
+        cuts.append(("a hardware injection", flags.get(HARDWARE_INJECTION, [])))
+    surveys = (surveyor or Surveyor()).survey(holdings)
+    gaps = {name: _gaps(name, runs[name], holdings, surveys) for name in pair}
+    good, lost = spans.remove([whole], [*_losses(runs, gaps, whole, failures, settings), *cuts])
+    checksums = {h.name: s.sha256 for h, s in zip(holdings, surveys, strict=True) if s.sha256}
+    return Strain(list(_segments(good, *runs.values())), lost, flags, known, checksums)
 
 
-def _pieces(
-    sources: Iterable[PathLike | Series], settings: StrainSettings
-) -> Iterator[tuple[Series, Mapping[str, Spans]]]:
-    for source in sources:
-        if isinstance(source, Series):
-            yield source, {}
-            continue
-        named = re.fullmatch(r"([A-Z]\d):(.+)", str(source))
-        stated = named[1] if named and not Path(source).exists() else None
-        given = Path(named[2] if named and stated else source)
-        inside = sorted(given.glob("[!.]*")) if given.is_dir() else None
-        for path in [given] if inside is None else [p for p in inside if _is_strain_name(p)]:
-            for detector, channel in _strain_channels(path, stated, settings):
-                rate = whole_rate(channel.step, str(path))
-                series = Series(detector, channel.start, rate, channel.samples, str(path))
-                yield series, channel.failures
+def _holdings(
+    sources: Sequence[PathLike | Series], settings: StrainSettings
+) -> tuple[list[Holding], _Failures]:
+    holdings = [Holding(None, [source]) for source in sources if isinstance(source, Series)]
+    failures: _Failures = defaultdict(list)
+    for file in locate(source for source in sources if not isinstance(source, Series)):
+        pieces, origin = [], str(file.path)
+        for detector, channel in _strain_channels(file, settings):
+            rate = whole_rate(channel.step, origin)
+            pieces.append(Series(detector, channel.start, rate, channel.samples, origin))
+            for bit, when in channel.failures.items():
+                failures[detector, bit] += when
+        holdings.append(Holding(file.path, pieces, settings.channels))
+    return holdings, failures
 
 
-def _is_strain_name(path: Path) -> bool:
-    return path.name.endswith(_SUFFIXES)
+def _wanted(
+    holdings: Sequence[Holding], pair: Sequence[str], settings: StrainSettings
+) -> tuple[list[Holding], spans.Span]:
+    """What there is of these detectors in the time asked for, and that time."""
+    held = sorted(s.span for holding in holdings for s in holding.pieces if s.detector in pair)
+    extent = [(held[0][0], max(end for _, end in held))]
+    start, end = settings.bounds(extent)
+
+    def narrowed(holding: Holding) -> Holding:
+        ours = [s for s in holding.pieces if s.detector in pair and start < s.end and s.start < end]
+        return attrs.evolve(holding, pieces=ours)
+
+    kept = [holding for holding in map(narrowed, holdings) if holding.pieces]
+    if not kept and (settings.start or settings.end):
+        raise DataError(
+            "The files hold GPS {} to {}, and none of the time asked for.".format(*extent[0])
+        )
+    return kept, (start, end)
 
 
-def _strain_channels(
-    path: Path, stated: str | None, settings: StrainSettings
-) -> Iterator[tuple[str, Channel]]:
+def _strain_channels(file: StrainFile, settings: StrainSettings) -> Iterator[tuple[str, Channel]]:
     """The one channel of each detector in a file that holds its strain."""
+    path, stated = file.path, file.detector
     by_detector: dict[str, list[Channel]] = defaultdict(list)
     for channel in read_channels(path):
         detector = channel.detector or stated or detector_in(path.name.upper())
@@ -127,7 +180,7 @@ def _strain_channels(
         yield from ((detector, channel) for channel in channels if channel.name in chosen)
 
 
-def _pair(present: Iterable[str], wanted: Sequence[str]) -> Sequence[str]:
+def choose_pair(present: Iterable[str], wanted: Sequence[str]) -> Sequence[str]:
     found = sorted(present)
     pair = wanted or (found if len(found) == 2 else USUAL_PAIR)
     if not set(pair) <= set(found):
@@ -140,17 +193,36 @@ def _pair(present: Iterable[str], wanted: Sequence[str]) -> Sequence[str]:
     return pair
 
 
+def _gaps(
+    detector: str, runs: Sequence[Series], holdings: Sequence[Holding], surveys: Sequence[Survey]
+) -> Spans:
+    """Those in each piece, and those in any second that only the joining of two makes whole."""
+    found, scanned = [], []
+    for holding, survey in zip(holdings, surveys, strict=True):
+        for piece, gaps in zip(holding.pieces, survey.gaps, strict=True):
+            if piece.detector == detector:
+                found += gaps
+                scanned.append(piece.span)
+    starts = [run.span[0] for run in runs]
+    for span in spans.subtract(spans.union(run.span for run in runs), spans.union(scanned)):
+        found += joining.gaps(runs[np.searchsorted(starts, span[0], "right") - 1], span)
+    return found
+
+
 def _losses(
     runs: Mapping[str, list[Series]],
-    covered: Spans,
-    failures: Mapping[tuple[str, str], Spans],
-    required: Sequence[str],
+    gaps: Mapping[str, Spans],
+    whole: spans.Span,
+    failures: _Failures,
+    settings: StrainSettings,
 ) -> Iterator[tuple[str, Spans]]:
+    covered = spans.union(series.span for run in runs.values() for series in run)
     for detector, run in runs.items():
         yield f"no {detector} data", spans.subtract(covered, spans.union(s.span for s in run))
-    for detector, run in runs.items():
-        yield f"{detector} is NaN, zero or constant", [g for s in run for g in joining.gaps(s)]
-        for bit in required:
+    yield "in no file", spans.subtract([whole], covered)
+    for detector in runs:
+        yield f"{detector} is NaN, zero or constant", gaps[detector]
+        for bit in settings.require:
             yield f"{detector} fails {bit}", failures.get((detector, bit), [])
 
 

@@ -30,6 +30,15 @@ def intersect(first: Spans, second: Spans) -> Spans:
     return subtract(first, subtract(first, second))
 
 
+def remove(spans: Spans, cuts: Iterable[tuple[str, Spans]]) -> tuple[Spans, dict[str, Spans]]:
+    """What is left after each named cut in turn, and what each took."""
+    lost: dict[str, Spans] = {}
+    for cause, when in cuts:
+        if taken := intersect(spans, union(when)):
+            lost[cause], spans = union(lost.get(cause, []) + taken), subtract(spans, taken)
+    return spans, lost
+
+
 def contains(spans: Spans, times: NDArray[Any]) -> NDArray[np.bool_]:
     return np.searchsorted(np.ravel(spans), times, side="right") % 2 == 1
 

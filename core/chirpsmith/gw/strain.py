@@ -127,6 +127,10 @@ class Strain:
 
     segments: Sequence[Segment]
     lost: Mapping[str, Spans] = attrs.field(factory=dict)
-    """Time that is in some file but in no segment, by cause."""
+    """All other time from the first sample to the last, by cause."""
     flags: Mapping[str, Spans] = attrs.field(factory=dict)
     """Time that is analysed but suspect, by the name of the events' column."""
+    known: Mapping[str, float] = attrs.field(factory=dict)
+    """The GPS time of each known event, by name."""
+    checksums: Mapping[str, str] = attrs.field(factory=dict)
+    """Each input's SHA-256, where the survey was kept."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import attrs
+import h5py
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -12,6 +13,9 @@ from chirpsmith.errors import DataError, ProgramError
 from chirpsmith.files import PathLike, written_whole
 from chirpsmith.gw.hdf import open_hdf, stamp_version
 from chirpsmith.gw.spans import Span
+
+if TYPE_CHECKING:
+    from chirpsmith.gw.coincidences import Coincidences
 
 CORE_COLUMNS = ("time", "stat", "var")
 SEAM_SECONDS = 0.25
@@ -65,6 +69,9 @@ class Triggers:
     def columns(self) -> dict[str, NDArray[Any]]:
         return {"time": self.time, "stat": self.stat, "var": self.var, **self.extra}
 
+    def with_columns(self, added: Mapping[str, NDArray[Any]]) -> Self:
+        return self.from_columns({**self.columns(), **added})
+
     def loudest(self, count: int) -> Self:
         return self[np.argsort(-self.stat, kind="stable")[:count]]
 
@@ -93,6 +100,8 @@ class Analysis:
     background_seconds: float = 0.0
     facts: Mapping[str, Any] = attrs.field(factory=dict)
     """JSON values that describe the search, such as its number of templates."""
+    coincidences: "Coincidences | None" = attrs.field(default=None, repr=False)
+    """What was ranked, if another statistic could rank it anew."""
 
 
 def stitch(parts: Sequence[Triggers], owned: Sequence[Span]) -> Triggers:
@@ -127,9 +136,14 @@ def read_events(path: PathLike) -> Triggers:
         shape = file["time"].shape
         names = [n for n in file if n in CORE_COLUMNS or getattr(file[n], "shape", None) == shape]
         try:
-            return Triggers.from_columns({name: file[name][()] for name in names})
+            return Triggers.from_columns({name: _values(file[name]) for name in names})
         except ProgramError as error:
             raise DataError(f"{path}: {error}") from error
+
+
+def _values(dataset: Any) -> NDArray[Any]:
+    is_our_text = dataset.dtype.kind == "O" and h5py.check_string_dtype(dataset.dtype)
+    return dataset.asstr(errors="replace")[()] if is_our_text else dataset[()]
 
 
 def write_events(
@@ -138,4 +152,9 @@ def write_events(
     with written_whole(Path(path)) as scratch, open_hdf(scratch, "w") as file:
         stamp_version(file)
         file.attrs.update(attributes or {})
-        file.update(triggers.columns())
+        for name, column in triggers.columns().items():
+            values = np.asarray(column)
+            if values.dtype.kind in "OU":
+                file.create_dataset(name, data=values.astype(object), dtype=h5py.string_dtype())
+            else:
+                file[name] = values

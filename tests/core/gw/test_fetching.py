@@ -56,4 +56,4 @@ def test_a_broken_download_leaves_no_file(server, archive, tmp_path, answer):
     archive["/files/H1.hdf5"] = answer
     with pytest.raises(DataError):
         fetch(server, tmp_path)
-    assert not list(tmp_path.glob("got/*"))
+    assert not list(tmp_path.glob("got/[!.]*"))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from chirpsmith.config import doc, within
 from chirpsmith.gw.coincidences import Coincidences
 from chirpsmith.gw.conditioning import Conditioning, Whitened
+from chirpsmith.gw.features import Feature, Rows, added_features, with_added
 from chirpsmith.gw.filters import Singles
 from chirpsmith.gw.sources import chirp_time
 from chirpsmith.gw.strain import Chunking, Segment
@@ -52,6 +53,10 @@ class MatchedFilter(BankSettings):
     device: Literal["cpu", "cuda", "torch-cpu"] = field(
         default="cpu", metadata=doc("Where the first pass runs.", free=True)
     )
+    # Gathered here, since a notebook's listeners are not in the processes that filter.
+    _added: tuple[Feature, ...] = field(
+        init=False, repr=False, factory=lambda: added_features(features.DESCRIPTIONS)
+    )
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -69,7 +74,7 @@ class MatchedFilter(BankSettings):
 
     @property
     def features(self) -> Mapping[str, str]:
-        return features.DESCRIPTIONS
+        return features.DESCRIPTIONS | {added.name: added.meaning for added in self._added}
 
     @property
     def statistic_source(self) -> str:
@@ -97,13 +102,13 @@ class MatchedFilter(BankSettings):
             },
             **{name: self.bank.templates[name][pairs.template] for name in COLUMNS},
         }
-        first, second = whitened.start + pairs.time.T
+        times = whitened.start + pairs.time
         background = float(seconds * (len(shifts) - 1))
         return Coincidences(
-            table,
+            with_added(self._added, Rows(table, times, whitened)),
             pairs.slide,
-            first,
-            second,
+            times[:, 0],
+            times[:, 1],
             reported,
             background,
             whitened.gates,

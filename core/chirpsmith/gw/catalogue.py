@@ -1,0 +1,60 @@
+"""Events that are known already: the published ones of O1 to O3, and those in a user's lists."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chirpsmith.errors import DataError
+from chirpsmith.gw import spans
+from chirpsmith.gw.strain import Floats
+from chirpsmith.gw.timetables import read_rows
+
+SHIPPED = Path(__file__).with_name("catalogue.csv")
+BESIDE_STRAIN = "known-events*.csv"
+"""Lists of this name count for the strain files in their folder. `fetch` writes them."""
+MATCH_SECONDS = 1.0
+MASK_SECONDS = (16, 4)
+"""What is cut before and after a known event, where only noise is wanted."""
+
+Known = dict[str, float]
+"""GPS times by name."""
+
+
+def known_events(lists: Iterable[Path], start: float, end: float) -> Known:
+    """Those that reach into the time from `start` to `end`."""
+    known: Known = {}
+    for path in (SHIPPED, *lists):
+        for row in read_rows(path):
+            if len(row.times) != 1:
+                raise DataError(f"{row.place} must hold one GPS time, and may hold a name.")
+            time = row.times[0]
+            name = re.sub(r"-v\d+$", "", row.words[0]) if row.words else f"GPS {time:.2f}"
+            if abs(known.get(name, time) - time) > MATCH_SECONDS:  # a label, not a name
+                name = f"{name} {time:.2f}"
+            if start - MASK_SECONDS[1] <= time <= end + MASK_SECONDS[0]:
+                known[name] = time
+    return known
+
+
+def lists_beside(files: Iterable[Path]) -> list[Path]:
+    folders = sorted({file.parent for file in files})
+    return [path for folder in folders for path in sorted(folder.glob(BESIDE_STRAIN))]
+
+
+def masks(known: Mapping[str, float]) -> spans.Spans:
+    before, after = MASK_SECONDS
+    return spans.union((int(time) - before, int(time) + 1 + after) for time in known.values())
+
+
+def names_at(known: Mapping[str, float], times: Floats) -> NDArray[Any]:
+    """For each time the known event's name, or empty text."""
+    names = np.full(len(times), "", object)
+    order = np.argsort(times)
+    for name, time in reversed(list(known.items())):
+        window = np.searchsorted(times, [time - MATCH_SECONDS, time + MATCH_SECONDS], sorter=order)
+        names[order[slice(*window)]] = name
+    return names

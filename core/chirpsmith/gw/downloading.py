@@ -1,0 +1,67 @@
+"""One strain file over HTTP, continued from where an earlier try stopped."""
+
+from http import HTTPStatus
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+import requests
+import tenacity
+from filelock import FileLock
+
+from chirpsmith import hooks
+from chirpsmith.errors import DataError
+from chirpsmith.gw.formats.hdf5 import read_hdf5
+
+_TIMEOUT_SECONDS = 60
+_BLOCK_BYTES = 2**16
+_INTERRUPTIONS = (
+    requests.ConnectionError,
+    requests.Timeout,
+    requests.exceptions.ChunkedEncodingError,
+)
+
+
+def file_name(url: str) -> str:
+    return PurePosixPath(urlsplit(url).path).name
+
+
+def download(url: str, folder: Path) -> Path:
+    """The file appears under its own name only when it is whole, and reads as HDF5."""
+    path = folder / file_name(url)
+    if path.is_file():
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    part, lock = (path.with_name(f".{path.name}.{ending}") for ending in ("part", "lock"))
+    with FileLock(lock):
+        if not path.is_file():  # or another process has just fetched it
+            _continue(url, part)
+            try:
+                read_hdf5(part)
+            except DataError as error:
+                part.unlink()
+                raise DataError(f"{url} is not a whole HDF5 file.") from error
+            part.replace(path)
+    lock.unlink(missing_ok=True)  # safe, since whoever still waits will find the file
+    return path
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(_INTERRUPTIONS),
+    stop=tenacity.stop_after_attempt(4),
+    wait=tenacity.wait_exponential(0.1, exp_base=3),
+    reraise=True,
+)
+def _continue(url: str, part: Path) -> None:
+    held = part.stat().st_size if part.exists() else 0
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
+    with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+        if held and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return  # it was stopped after the last byte
+        response.raise_for_status()
+        with part.open(
+            "ab" if response.status_code == HTTPStatus.PARTIAL_CONTENT else "wb"
+        ) as file:
+            size = file.tell() + int(response.headers.get("Content-Length", 0))
+            for block in response.iter_content(_BLOCK_BYTES):
+                file.write(block)
+                hooks.progress("Bytes of this file", file.tell(), max(size, file.tell()))

@@ -1,0 +1,99 @@
+"""The strain files that a user's files, folders and file lists stand for."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+import attrs
+
+from chirpsmith import hooks
+from chirpsmith.errors import DataError
+from chirpsmith.files import PathLike
+from chirpsmith.gw.timetables import cells_of, lines_of
+
+SEARCH_MARK = "search.json"
+"""A folder with this file holds a search's work, and no strain."""
+_SUFFIXES = (".hdf5", ".hdf", ".h5", ".gwf", ".txt", ".txt.gz")
+_LIST_SUFFIXES = (".lst", ".list", ".lcf", ".cache", ".csv")
+_BINARY_SIGNATURES = (b"\x89HDF", b"IGWD", b"\x1f\x8b")
+_HEAD_BYTES = 8192
+
+
+@attrs.frozen
+class StrainFile:
+    path: Path
+    detector: str | None = None
+    """If the user has named it, as in `H1:path`."""
+
+
+def locate(sources: Iterable[PathLike]) -> list[StrainFile]:
+    """Each file once, in the order given."""
+    found: dict[tuple[Path, str | None], StrainFile] = {}
+    for source in sources:
+        given = _named(str(source), Path())
+        for entry in _listed(given) if _is_list(given.path) else [given]:
+            paths = _strain_in(entry.path) if entry.path.is_dir() else [entry.path]
+            if not paths:
+                raise DataError(f"{entry.path} holds no strain files ({', '.join(_SUFFIXES)}).")
+            for path in paths:
+                found.setdefault((path.resolve(), entry.detector), StrainFile(path, entry.detector))
+    return list(found.values())
+
+
+def _named(text: str, base: Path) -> StrainFile:
+    named = re.fullmatch(r"([A-Z]\d):(.+)", text)
+    if named and not (base / text).exists():
+        return StrainFile(base / named[2], named[1])
+    return StrainFile(base / text)
+
+
+def _strain_in(folder: Path) -> list[Path]:
+    """A folder's strain files or, if it has none, those of its subfolders."""
+    inside, files = sorted(folder.glob("[!.]*")), []
+    for path in inside:
+        if path.suffix == ".txt" and not _is_strain(_head(path)):
+            hooks.notice(f"Passing over {path}, which lacks the header of GWOSC's text strain.")
+        elif path.name.endswith(_SUFFIXES):
+            files.append(path)
+    below = (path for path in inside if path.is_dir() and not (path / SEARCH_MARK).exists())
+    return files or [file for path in below for file in _strain_in(path)]
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES)
+
+
+def _is_strain(head: bytes) -> bool:
+    return head.startswith(_BINARY_SIGNATURES) or bool(re.search(rb"(?i)samples\s+per\s", head))
+
+
+def _is_list(path: Path) -> bool:
+    if not path.is_file() or _is_strain(head := _head(path)):
+        return False
+    return path.suffix in _LIST_SUFFIXES or any(suffix.encode() in head for suffix in _SUFFIXES)
+
+
+def _listed(listing: StrainFile) -> Iterator[StrainFile]:
+    """Paths, or a LAL cache's lines. Relative ones start at the list or, failing that, here."""
+
+    def existing(text: str) -> StrainFile | None:
+        if url := re.search(r"file://[^/]*(/.*)", text):
+            text = unquote(url[1])
+        text = str(Path(text).expanduser()) if text.startswith("~/") else text
+        tried = (_named(text, base) for base in (listing.path.parent, Path()))
+        return next((file for file in tried if len(text) < 4096 and file.path.exists()), None)
+
+    count = 0
+    for place, line in lines_of(listing.path):
+        cells = [cell for cell in cells_of(line) if cell.endswith(_SUFFIXES)]
+        files = [whole] if (whole := existing(line)) else list(map(existing, cells))
+        is_heading = not (count or files or "/" in line)
+        if not is_heading and not (files and all(files)):
+            raise DataError(f"{place} names a file that does not exist.")
+        for file in filter(None, files):
+            count += 1
+            yield attrs.evolve(file, detector=file.detector or listing.detector)
+    if not count:
+        raise DataError(f"{listing.path} lists no files.")
