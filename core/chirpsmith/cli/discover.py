@@ -36,7 +36,7 @@ def discover(
     """Search for a detection program."""
     from chirpsmith.cli import display
 
-    settings = options.settings(config, overrides, options.DISCOVERY_SECTIONS)
+    settings = options.settings(config, overrides, (*options.DISCOVERY_SECTIONS, "strain"))
     with display.reporting():
         summary = chirpsmith.discover(
             problem=problem,

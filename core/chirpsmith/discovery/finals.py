@@ -10,6 +10,7 @@ from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.records import Result, Score
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.tasks import SPLITS
+from chirpsmith.discovery.testlog import log_use
 from chirpsmith.errors import ProgramError
 
 
@@ -72,6 +73,8 @@ class Finals:
         """A score, or the reason for none. It is computed once, and stored under `key`."""
         outcome = self.store.final(key, split)
         if outcome is None:
+            if split == "test":
+                log_use(self.store.path.parent, key, self.evaluator.splits[split])
             try:
                 outcome = self.evaluator.score(source, split), None
             except ProgramError as error:

@@ -13,6 +13,7 @@ from chirpsmith.errors import SettingsError
 
 Sections = Mapping[str, Mapping[str, Any]]
 
+DEFAULT_PROBLEM = "ranking"
 MODEL_SECTIONS = ("llm", "reflector")
 _ADDRESS = ("name", "base_url")
 
@@ -37,12 +38,13 @@ class Plan:
     def from_sections(cls, sections: Sections) -> Self:
         names, backends = backends_of(sections)
         parts = {}
+        sections = {**sections, "problem": _with_inherited(sections)}
 
         def choose(kind: str, default: str) -> Any:
             names[kind], parts[kind] = registry.choose(kind, sections[kind], default)
             return parts[kind]
 
-        task = choose("problem", "ranking").task()
+        task = choose("problem", DEFAULT_PROBLEM).task()
         choose("strategy", "evo-mcts")
         choose("metric", task.metric)
         if choose("proposer", "llm" if backends else "symbolic").uses_model != bool(backends):
@@ -77,6 +79,17 @@ class Plan:
         """What made a result."""
         names = {kind: self.names[kind] for kind in ("problem", "strategy", "proposer", "metric")}
         return {**names, "models": models, "seed": self.engine.seed}
+
+
+def _with_inherited(sections: Sections) -> dict[str, Any]:
+    """The problem's settings. One with `inherits` in its metadata starts from that section."""
+    own = sections["problem"]
+    cls = registry.plugin_class("problem", str(own.get("name", DEFAULT_PROBLEM)))
+    inherited = {
+        name: sections.get(field.metadata.get("inherits", "")) or None
+        for name, field in config.settings_fields(cls).items()
+    }
+    return config.merge(inherited, own) if any(inherited.values()) else dict(own)
 
 
 def backend_section(text: str | None) -> dict[str, str]:

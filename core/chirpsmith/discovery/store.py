@@ -58,7 +58,7 @@ class Store:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         if not create and not path.is_file():
             raise DataError(f"There is no run at {path}.")
-        self._path = path
+        self.path = path
         self._lock = Lock()
         self._database = sqlite3.connect(
             path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
@@ -97,7 +97,7 @@ class Store:
         self.query("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?)", *row, repairs)
         if self.query("SELECT * FROM requests WHERE number = ?", number) != [(*row, repairs)]:
             raise DataError(
-                f"{self._path} cannot be resumed: the strategy now makes another request "
+                f"{self.path} cannot be resumed: the strategy now makes another request "
                 f"{number}. It has changed, or takes randomness from elsewhere than its turn."
             )
 
@@ -149,7 +149,7 @@ class Store:
             with self._lock:
                 return self._database.execute(statement, values).fetchall()
         except sqlite3.DatabaseError as error:
-            raise DataError(f"Cannot use the run store {self._path}: {error}.") from error
+            raise DataError(f"Cannot use the run store {self.path}: {error}.") from error
 
 
 def _encode(value: Any) -> str:

@@ -97,7 +97,8 @@ class StoredRun:
     @property
     def simulated_noise(self) -> bool:
         settings = self.settings
-        return "problem.glitches_per_minute" in settings and settings.get("data.folder", 0) is None
+        own = settings.get("data.folder", True) or settings.get("problem.pycbc", {}).get("bank")
+        return "problem.glitches_per_minute" in settings and not own
 
     @cached_property
     def scored(self) -> list[Candidate]:

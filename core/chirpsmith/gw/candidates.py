@@ -44,7 +44,8 @@ def assess(result: SearchResult, coverage: Coverage, settings: CandidatesSetting
         injected, clean = [], 1
     seconds = result.background_seconds * clean**2
     slides = seconds / (result.analysed_seconds * clean)
-    kept = ~spans.contains(injected, significance.slid_times(result.background)).any(axis=0)
+    first, second = spans.contains(injected, significance.slid_times(result.background))
+    kept = ~(first | second)
     found = significance.standings(triggers, result.background[kept], slides)
     kept[kept] = found.kept
     genuine = ~triggers.extra.get(HARDWARE_INJECTION, np.zeros(len(triggers), bool))

@@ -19,6 +19,12 @@ _INTERRUPTIONS = (
     requests.Timeout,
     requests.exceptions.ChunkedEncodingError,
 )
+_PERSISTENT = tenacity.Retrying(
+    retry=tenacity.retry_if_exception_type(_INTERRUPTIONS),
+    stop=tenacity.stop_after_attempt(4),
+    wait=tenacity.wait_exponential(0.1, exp_base=3),
+    reraise=True,
+)
 
 
 def file_name(url: str) -> str:
@@ -34,7 +40,7 @@ def download(url: str, folder: Path) -> Path:
     part, lock = (path.with_name(f".{path.name}.{ending}") for ending in ("part", "lock"))
     with FileLock(lock):
         if not path.is_file():  # or another process has just fetched it
-            _continue(url, part)
+            _PERSISTENT.copy()(_continue, url, part)
             try:
                 read_hdf5(part)
             except DataError as error:
@@ -45,12 +51,6 @@ def download(url: str, folder: Path) -> Path:
     return path
 
 
-@tenacity.retry(
-    retry=tenacity.retry_if_exception_type(_INTERRUPTIONS),
-    stop=tenacity.stop_after_attempt(4),
-    wait=tenacity.wait_exponential(0.1, exp_base=3),
-    reraise=True,
-)
 def _continue(url: str, part: Path) -> None:
     held = part.stat().st_size if part.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
@@ -58,9 +58,11 @@ def _continue(url: str, part: Path) -> None:
         if held and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # it was stopped after the last byte
         response.raise_for_status()
-        with part.open(
-            "ab" if response.status_code == HTTPStatus.PARTIAL_CONTENT else "wb"
-        ) as file:
+        goes_on = response.status_code == HTTPStatus.PARTIAL_CONTENT
+        if goes_on and not response.headers.get("Content-Range", "").startswith(f"bytes {held}-"):
+            part.unlink(missing_ok=True)
+            raise requests.ConnectionError("the server sent another part than was asked for")
+        with part.open("ab" if goes_on else "wb") as file:
             size = file.tell() + int(response.headers.get("Content-Length", 0))
             for block in response.iter_content(_BLOCK_BYTES):
                 file.write(block)

@@ -1,5 +1,6 @@
 """The strain files that a user's files, folders and file lists stand for."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -43,7 +44,7 @@ def locate(sources: Iterable[PathLike]) -> list[StrainFile]:
 
 def _named(text: str, base: Path) -> StrainFile:
     named = re.fullmatch(r"([A-Z]\d):(.+)", text)
-    if named and not (base / text).exists():
+    if named and not os.path.exists(base / text):  # noqa: PTH110
         return StrainFile(base / named[2], named[1])
     return StrainFile(base / text)
 
@@ -82,14 +83,16 @@ def _listed(listing: StrainFile) -> Iterator[StrainFile]:
         if url := re.search(r"file://[^/]*(/.*)", text):
             text = unquote(url[1])
         text = str(Path(text).expanduser()) if text.startswith("~/") else text
+        # Unlike pathlib's, this test takes a line that is too long for a name as no file.
         tried = (_named(text, base) for base in (listing.path.parent, Path()))
-        return next((file for file in tried if len(text) < 4096 and file.path.exists()), None)
+        return next((file for file in tried if os.path.exists(file.path)), None)  # noqa: PTH110
 
     count = 0
     for place, line in lines_of(listing.path):
-        cells = [cell for cell in cells_of(line) if cell.endswith(_SUFFIXES)]
-        files = [whole] if (whole := existing(line)) else list(map(existing, cells))
-        is_heading = not (count or files or "/" in line)
+        files = [
+            existing(c) for c in cells_of(line, existing) if c == line or c.endswith(_SUFFIXES)
+        ]
+        is_heading = not (count or any(files) or any(mark in line for mark in ("/", *_SUFFIXES)))
         if not is_heading and not (files and all(files)):
             raise DataError(f"{place} names a file that does not exist.")
         for file in filter(None, files):

@@ -1,5 +1,6 @@
 """From whatever strain files a user has to the segments that two detectors share."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -72,6 +73,13 @@ class StrainSettings:
         start = held[0][0] if self.start is None else self.start
         return start, held[-1][1] if self.end is None else self.end
 
+    def lists(self, files: Iterable[Path]) -> list[Path]:
+        """All the lists of times that bear on these files."""
+        return [*self.vetoes, *self.known_events, *catalogue.lists_beside(files)]
+
+    def known(self, files: Iterable[Path], span: spans.Span) -> catalogue.Known:
+        return catalogue.known_events([*catalogue.lists_beside(files), *self.known_events], *span)
+
     def cuts(self, pair: Sequence[str], known: catalogue.Known) -> Iterator[tuple[str, Spans]]:
         """The time that the user does not want, by cause."""
         for path in self.vetoes:
@@ -105,14 +113,18 @@ def read_strain(
         for column, names in FLAGS.items()
         if bits.intersection(names)
     }
-    beside = catalogue.lists_beside(holding.path for holding in holdings if holding.path)
-    known = catalogue.known_events([*beside, *settings.known_events], *whole)
+    known = settings.known((holding.path for holding in holdings if holding.path), whole)
     cuts = list(settings.cuts(pair, known))  # a bad list is refused before the long scan
     if settings.signals == "cut":
-        cuts.append(("a hardware injection", flags.get(HARDWARE_INJECTION, [])))
+        cuts.append(("in a hardware injection", flags.get(HARDWARE_INJECTION, [])))
     surveys = (surveyor or Surveyor()).survey(holdings)
     gaps = {name: _gaps(name, runs[name], holdings, surveys) for name in pair}
     good, lost = spans.remove([whole], [*_losses(runs, gaps, whole, failures, settings), *cuts])
+    if settings.signals == "cut":
+        taken = [f"{spans.seconds(lost[cause])} s {cause}" for cause, _ in cuts if cause in lost]
+        hooks.notice(
+            "Masked in GPS {} to {}: ".format(*whole) + f"{'; '.join(taken) or 'nothing'}."
+        )
     checksums = {h.name: s.sha256 for h, s in zip(holdings, surveys, strict=True) if s.sha256}
     return Strain(list(_segments(good, *runs.values())), lost, flags, known, checksums)
 
@@ -180,12 +192,14 @@ def _strain_channels(file: StrainFile, settings: StrainSettings) -> Iterator[tup
         yield from ((detector, channel) for channel in channels if channel.name in chosen)
 
 
-def choose_pair(present: Iterable[str], wanted: Sequence[str]) -> Sequence[str]:
+def choose_pair(
+    present: Iterable[str], wanted: Sequence[str], what: str = "Strain is"
+) -> Sequence[str]:
     found = sorted(present)
     pair = wanted or (found if len(found) == 2 else USUAL_PAIR)
     if not set(pair) <= set(found):
         raise DataError(
-            f"Strain is needed from two detectors ({' and '.join(pair)}, or those of "
+            f"{what} needed from two detectors ({' and '.join(pair)}, or those of "
             f"strain.detectors), and the files hold {', '.join(found) or 'none'}."
         )
     if unused := [detector for detector in found if detector not in pair]:
@@ -205,7 +219,7 @@ def _gaps(
                 scanned.append(piece.span)
     starts = [run.span[0] for run in runs]
     for span in spans.subtract(spans.union(run.span for run in runs), spans.union(scanned)):
-        found += joining.gaps(runs[np.searchsorted(starts, span[0], "right") - 1], span)
+        found += joining.gaps(runs[bisect_right(starts, span[0]) - 1], span)
     return found
 
 

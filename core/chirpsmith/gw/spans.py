@@ -1,6 +1,7 @@
 """Sets of GPS time, as sorted lists of disjoint [start, end) pairs in whole seconds."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,13 @@ def remove(spans: Spans, cuts: Iterable[tuple[str, Spans]]) -> tuple[Spans, dict
         if taken := intersect(spans, union(when)):
             lost[cause], spans = union(lost.get(cause, []) + taken), subtract(spans, taken)
     return spans, lost
+
+
+def divide(span: Span, longest: int) -> Spans:
+    """The fewest near-equal parts that are no longer than `longest`."""
+    start, end = span
+    count = -(-(end - start) // longest)
+    return list(pairwise(start + (end - start) * part // count for part in range(count + 1)))
 
 
 def contains(spans: Spans, times: NDArray[Any]) -> NDArray[np.bool_]:

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from typing import Any, Protocol, Self
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from chirpsmith.gw.spans import Span, Spans
+from chirpsmith.gw.spans import Span, Spans, divide
 
 Floats = NDArray[np.floating[Any]]
 
@@ -105,12 +104,10 @@ class Segment:
         first, last = self.start + chunking.margin, self.end - chunking.margin
         if self.duration < chunking.shortest or last <= first:
             return []
-        count = math.ceil((last - first) / chunking.longest)
-        seams = [first + (last - first) * part // count for part in range(count + 1)]
         reach = chunking.margin + chunking.context
         return [
             Chunk(self.crop(max(self.start, a - reach), min(self.end, b + reach)), (a, b))
-            for a, b in pairwise(seams)
+            for a, b in divide((first, last), chunking.longest)
         ]
 
 

@@ -3,19 +3,22 @@
 import csv
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
 import attrs
 
+from chirpsmith import hooks
 from chirpsmith.errors import DataError
 from chirpsmith.files import read_text
 from chirpsmith.gw import spans
 
 GPS_RANGE = (1e8, 1e10)
 _WHOLE_SECOND_DIGITS = 10
-_NUMBER = re.compile(r"\+?\d+([.,]\d*)?([eE]\+?\d+)?")
+_NUMBER = re.compile(r"\+?\d+([.,]\d*)?([eE]\+?\d\d?)?")
+_COMMENT = re.compile(r"^\W?%.*|(^\W?|\s)#(?![A-Z/0]+[!?]|N/A).*")  # but not a cell's #REF!
 _DETECTOR = re.compile(r"([HLVKGI][12])(:.*)?", re.IGNORECASE)
 
 
@@ -32,19 +35,25 @@ def lines_of(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that holds more than a comment, after its place for messages."""
     for number, whole in enumerate(read_text(path).splitlines(), start=1):
         # Files that were joined with `cat` have byte-order marks inside.
-        line = re.sub(r"^\W?[#%].*|\s#.*", "", whole.strip(" \t\ufeff\x1a")).strip()
+        line = _COMMENT.sub("", whole.strip(" \t\ufeff\x1a")).strip()
         if re.search(r"\w", line):
             yield f"{path}, line {number} ({line[:80]!r})", line
 
 
-def cells_of(line: str) -> list[str]:
-    delimiter = next((mark for mark in ";\t|," if mark in line), None)
-    try:
-        spaced = line if delimiter else " ".join(line.split())
-        (cells,) = csv.reader([spaced], delimiter=delimiter or " ", skipinitialspace=True)
-    except csv.Error:
-        cells = [line]
-    return [cell.strip() for cell in cells if cell.strip()]
+def cells_of(line: str, fits: Callable[[str], object]) -> list[str]:
+    """Split at whichever delimiter gives the most cells that are what the caller looks for."""
+    splits = [[line]]
+    for delimiter in ";\t|, ":
+        text = " ".join(line.split()) if delimiter == " " else line
+        with suppress(csv.Error):
+            (cells,) = csv.reader([text], delimiter=delimiter, skipinitialspace=True)
+            splits.append([cell.strip() for cell in cells if cell.strip()])
+    return max(splits, key=lambda cells: sum(bool(fits(cell)) for cell in cells))
+
+
+def _gps(cell: str) -> Decimal | None:
+    number = Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+    return number if number and GPS_RANGE[0] <= number < GPS_RANGE[1] else None
 
 
 def read_rows(path: Path) -> Iterator[Row]:
@@ -53,9 +62,8 @@ def read_rows(path: Path) -> Iterator[Row]:
     for place, line in lines_of(path):
         if line.startswith("<?xml"):
             raise DataError(f"{path} is XML. Save it as text, with one segment or event a line.")
-        cells = cells_of(line)
-        numbers = [Decimal(cell.replace(",", ".")) for cell in cells if _NUMBER.fullmatch(cell)]
-        times = [number for number in numbers if GPS_RANGE[0] <= number < GPS_RANGE[1]]
+        cells = cells_of(line, _gps)
+        times = list(filter(None, map(_gps, cells)))
         if any(
             len(t.as_tuple().digits) < min(t.adjusted() + 1, _WHOLE_SECOND_DIGITS) for t in times
         ):
@@ -64,9 +72,9 @@ def read_rows(path: Path) -> Iterator[Row]:
             begun = True
             words = [cell for cell in cells if not _NUMBER.fullmatch(cell)]
             yield Row(place, list(map(float, times)), words)
-        elif numbers or re.search(r"\d\d", line):
+        elif (only_numbers := not re.search(r"[^\W\d]", line)) or re.search(r"\d\d", line):
             unread = place
-            if begun or numbers or re.search(r"\d{9}|\d(\D\d{3}){2}", line):
+            if begun or only_numbers or re.search(r"\d{9}|\d(\D\d{3}){2}", line):
                 break
     else:
         unread = None if begun else unread
@@ -83,4 +91,6 @@ def read_vetoes(path: Path, detectors: Collection[str]) -> spans.Spans:
         named = {match[1].upper() for match in map(_DETECTOR.fullmatch, row.words) if match}
         if not named or named.intersection(detectors):
             found.append((math.floor(row.times[0]), math.ceil(row.times[1])))
+    if not found:
+        hooks.notice(f"{path} lists no time to veto.")
     return spans.union(found)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -16,7 +17,10 @@ from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import SPLITS
 from chirpsmith.errors import DataError
 from chirpsmith.files import cached, code_key, file_key
+from chirpsmith.gw import catalogue, spans
 from chirpsmith.gw.datasets import DataSet, Injections
+from chirpsmith.gw.locating import locate
+from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.gw.sources import Table
@@ -53,15 +57,29 @@ class StrainSource:
             table: Any = {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}
             np.savez(folder / "injections.npz", **table)
 
-        code = code_key([Path(chirpsmith.gw.__file__).parent, __file__])
+        code = code_key([Path(chirpsmith.gw.__file__).parent, catalogue.SHIPPED, __file__])
         folder = cached(f"{name}-data", [self.key, key, code], build)
-        with np.load(folder / "injections.npz") as table:
-            return folder, Injections(dict(table))
+        return folder, stored_injections(folder)
+
+
+@frozen
+class NoiseSettings(StrainSettings):
+    """Real signals in the noise would teach a statistic to distrust signals."""
+
+    signals: Literal["keep", "cut"] = field(
+        default="cut", metadata=attrs.fields(StrainSettings).signals.metadata
+    )
+
+
+def _gps_range(split: str) -> Any:
+    return field(
+        default=(), kw_only=True, metadata=doc(f"The GPS start and end of the {split} data.")
+    )
 
 
 @frozen(slots=False)
 class StrainProblem:
-    """The settings for simulated noise."""
+    """The settings for simulated noise, and for the user's own."""
 
     hours: float | None = field(
         default=None,
@@ -77,6 +95,50 @@ class StrainProblem:
     psds: Path | None = field(
         default=None, metadata=doc("Measured PSDs for the simulated noise.", free=True)
     )
+    strain: NoiseSettings = field(
+        default=NoiseSettings(), kw_only=True, metadata={"inherits": "strain"}
+    )
+    train: tuple[int, ...] = _gps_range("training")
+    validation: tuple[int, ...] = _gps_range("validation")
+    test: tuple[int, ...] = _gps_range("test")
+
+    def __attrs_post_init__(self) -> None:
+        given = [getattr(self, name) for name in SPLITS]
+        if any(given) and not all(len(span) == 2 and span[0] < span[1] for span in given):
+            raise ValueError("train must be START,END in GPS seconds, as must validation and test")
+        if spans.seconds(spans.union(self.ranges)) < spans.seconds(self.ranges):
+            raise ValueError("train must not overlap validation or test, nor they each other")
+
+    @property
+    def ranges(self) -> list[spans.Span]:
+        """Those of the three splits, if the user has given them."""
+        return [getattr(self, name) for name in SPLITS if getattr(self, name)]
+
+    def is_observed(self, data: DataSettings) -> bool:
+        """Whether the noise comes from strain files."""
+        return data.folder is not None and not _is_data_set(data.folder)
+
+    def share_out(
+        self, chunks: Sequence[T], owned: Sequence[spans.Span], shares: Sequence[float]
+    ) -> dict[str, list[T]]:
+        """By GPS range or, with none given, in three successive stretches of these `shares`."""
+        if self.ranges:
+            rows = [
+                [i for i, (first, last) in enumerate(owned) if start <= first and last <= end]
+                for start, end in self.ranges
+            ]
+        elif len(chunks) < _FEWEST_CHUNKS:
+            raise DataError(
+                f"Discovery needs {_FEWEST_CHUNKS} chunks of data to split, about an hour; "
+                f"there are {len(chunks)}."
+            )
+        else:
+            cuts = np.rint(np.cumsum([0, *shares]) / sum(shares) * len(chunks)).astype(int)
+            rows = [list(range(*cut)) for cut in pairwise(cuts)]
+        for name, ours in zip(SPLITS, rows, strict=True):
+            if not ours:
+                raise DataError(f"The range of problem.{name} holds no whole chunk of the data.")
+        return {name: [chunks[i] for i in ours] for name, ours in zip(SPLITS, rows, strict=True)}
 
     @property
     def unfamiliar_data(self) -> str:
@@ -93,11 +155,14 @@ class StrainProblem:
             hours=float(np.clip((self.hours or np.inf) / 5, 0.3, _UNFAMILIAR_HOURS)),
             glitches_per_minute=min(4 * max(self.glitches_per_minute, 1), 60),
             drift=min(4 * max(self.drift, 0.03), 0.5),
+            train=(),
+            validation=(),
+            test=(),
         )
         return other, attrs.evolve(data, seed=data.seed + _UNFAMILIAR_SEED, folder=None)
 
     def source(self, data: DataSettings, usual: SimulationSettings) -> StrainSource:
-        """The user's data set or simulated noise, with injections of the kind in `usual`."""
+        """The user's data or simulated noise, with injections of the kind in `usual`."""
         usual = attrs.evolve(usual, seed=data.seed)
         if data.folder is None:
             simulation = attrs.evolve(
@@ -109,6 +174,9 @@ class StrainProblem:
             )
             hooks.notice(f"The data is {simulation.hours:g} hours of simulated noise.")
             return _simulated(simulation)
+        if self.is_observed(data):
+            real = attrs.evolve(usual, hours=None, dataset=4, noise=(str(data.folder),))
+            return _in_real_noise(real, self.strain, self.ranges)
         given = DataSet(data.folder)
         if given.injections().weighted == (usual.injections == "weighted"):
             return StrainSource(file_key(DataSet.files(given.folder)), partial(_readers, given))
@@ -122,15 +190,37 @@ class StrainProblem:
         return _simulated(attrs.evolve(usual, hours=None, dataset=4, noise=noise))
 
 
-def share_out(chunks: Sequence[T], shares: Sequence[float]) -> dict[str, Sequence[T]]:
-    """Three successive stretches of `chunks`, in proportion to `shares`."""
-    if len(chunks) < _FEWEST_CHUNKS:
-        raise DataError(
-            f"Discovery needs {_FEWEST_CHUNKS} chunks of data to split, about an hour; "
-            f"there are {len(chunks)}."
-        )
-    cuts = np.rint(np.cumsum([0, *shares]) / sum(shares) * len(chunks)).astype(int)
-    return {name: chunks[cuts[i] : cuts[i + 1]] for i, name in enumerate(SPLITS)}
+def announce(split: str, owned: Sequence[spans.Span]) -> spans.Span:
+    """Say what real data a split holds, and give its first and last second."""
+    start, end = owned[0][0], owned[-1][1]
+    hooks.notice(
+        f"The {split} data is {spans.seconds(owned) / 3600:.2f} hours of GPS {start} to {end}."
+    )
+    return start, end
+
+
+def stored_injections(folder: Path) -> Injections:
+    with np.load(folder / "injections.npz") as table:
+        return Injections(dict(table))
+
+
+def _is_data_set(folder: Path) -> bool:
+    return any(path.exists() for path in DataSet.files(folder))
+
+
+def _in_real_noise(
+    settings: SimulationSettings, reading: StrainSettings, ranges: Sequence[spans.Span]
+) -> StrainSource:
+    def makers() -> list[Maker]:
+        # Each range is read apart, so that no PSD, shift or slide reaches from one into another.
+        parts = [attrs.evolve(reading, start=start, end=end) for start, end in sorted(ranges)]
+        waveform = choose_waveform({}, settings.dataset)
+        plan = [r for part in parts or [reading] for r in recipes(settings, waveform, part)]
+        return [partial(_make, attrs.evolve(recipe, index=i)) for i, recipe in enumerate(plan)]
+
+    files = [file.path for file in locate(settings.noise)]
+    inputs = file_key([*files, *reading.lists(files)])
+    return StrainSource([*map(config.unstructure, (settings, reading)), ranges, inputs], makers)
 
 
 def _simulated(settings: SimulationSettings) -> StrainSource:

@@ -36,7 +36,7 @@ def write_chunk(path: Path, analysis: Analysis) -> None:
     gates = [(detector, float(time)) for detector, time in analysis.gates]
     about = json.dumps([gates, float(analysis.background_seconds), dict(analysis.facts)])
     with written_whole(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, about=about, **arrays)
+        np.savez_compressed(file, about=about, **arrays)
 
 
 def read_chunk(path: Path, *, rankable: bool = False) -> Analysis:
@@ -51,8 +51,14 @@ def read_chunk(path: Path, *, rankable: bool = False) -> Analysis:
             listed, seconds, facts = json.loads(str(arrays["about"]))
             gates, slid, found = list(map(tuple, listed)), group("background"), None
             if rankable and (places := group("places")):
-                rows = group("features"), *(places[name] for name in _PLACES), group("reported")
-                found = Coincidences(*rows, seconds, gates, facts)  # type: ignore[call-arg]
+                found = Coincidences(
+                    features=group("features"),
+                    reported=group("reported"),
+                    background_seconds=seconds,
+                    gates=gates,
+                    facts=facts,
+                    **places,
+                )
             background = Triggers.from_columns(slid) if slid else None
             triggers = Triggers.from_columns(group("triggers"))
     except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import attrs
 from attrs import field, frozen
 
 from chirpsmith import config
@@ -11,17 +12,18 @@ from chirpsmith.config import doc
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import Task
 from chirpsmith.files import code_key
-from chirpsmith.gw import programs
+from chirpsmith.gw import programs, spans
 from chirpsmith.gw.programs import ProgramInput
 from chirpsmith.gw.simulation.population import POPULATIONS
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.protocols import FitnessMetric, Split
 from chirpsmith_plugins import TOOLKIT
 from chirpsmith_plugins.problems.pipeline import briefing, splits, vocabulary
-from chirpsmith_plugins.problems.strain_source import StrainProblem, share_out
+from chirpsmith_plugins.problems.strain_source import StrainProblem, announce
 
 HOURS = {"quick": 16.0, "thorough": 64.0}
 _SEGMENT_SECONDS = 3600
+_Split = splits.StrainSplit
 _Chunks = Sequence[list[splits.StoredChunk]]
 
 
@@ -52,7 +54,11 @@ class PipelineProblem(StrainProblem, ProgramInput):
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
     ) -> Mapping[str, Split]:
         chunks, split = self._stored(data, metric, workers)
-        return {name: split(part) for name, part in share_out(chunks, (3, 2, 3)).items()}
+        made = {}
+        for name, part in self.share_out(chunks, _owned(chunks), (3, 2, 3)).items():
+            observed = announce(name, _owned(part)) if self.is_observed(data) else None
+            made[name] = attrs.evolve(split(part), observed=observed)
+        return made
 
     def unfamiliar(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
@@ -63,7 +69,7 @@ class PipelineProblem(StrainProblem, ProgramInput):
 
     def _stored(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
-    ) -> tuple[_Chunks, Callable[[_Chunks], Split]]:
+    ) -> tuple[_Chunks, Callable[[_Chunks], _Split]]:
         """The cached chunks, and what makes a split of some of them."""
         challenge = getattr(metric, "needs_challenge_data", False)
         usual = SimulationSettings(
@@ -87,3 +93,7 @@ class PipelineProblem(StrainProblem, ProgramInput):
     @property
     def _given(self) -> ProgramInput:
         return ProgramInput(self.input, self.conditioning)
+
+
+def _owned(chunks: _Chunks) -> spans.Spans:
+    return [twins[0].owned for twins in chunks]

@@ -39,6 +39,7 @@ class StrainSplit:
     """In order of time; a background chunk, where there is one, follows its foreground."""
     rate: int
     injections: Injections
+    observed: spans.Span | None = None
 
     @property
     def identity(self) -> str:

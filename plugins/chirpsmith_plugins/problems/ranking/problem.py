@@ -18,12 +18,14 @@ from chirpsmith.files import code_key
 from chirpsmith.gw import programs, rankers
 from chirpsmith.gw.coincidences import Features
 from chirpsmith.gw.datasets import Injections
+from chirpsmith.gw.features import Feature, added_features
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.gw.strain import Floats
 from chirpsmith.protocols import FeatureSource, FitnessMetric, Split
 from chirpsmith_plugins.problems.ranking import tables, vocabulary
+from chirpsmith_plugins.problems.ranking.pycbc import PyCBCSearch, pairing
 from chirpsmith_plugins.problems.ranking.splits import FeatureSplit
-from chirpsmith_plugins.problems.strain_source import StrainProblem, share_out
+from chirpsmith_plugins.problems.strain_source import StrainProblem, announce
 
 SIZES = {"quick": (11.25, 0.9), "thorough": (33.75, 0.97)}
 """Hours of data, and the bank's minimal match."""
@@ -37,10 +39,17 @@ _BASELINES = {
     "newsnr": vocabulary.NEWSNR,
     "newsnr+prior": vocabulary.NEWSNR_PRIOR,
 }
+_PYCBC_BASELINES = {
+    "network-snr": vocabulary.NETWORK_SNR,
+    "newsnr": vocabulary.NEWSNR,
+    "newsnr-sgveto-psdvar": vocabulary.NEWSNR_SGVETO,
+}
+_PYCBC_VOCABULARY = vocabulary.for_pycbc(pairing.DESCRIPTIONS)
 
-_DESCRIPTION = """\
+_MASSES = " (7 to 50 solar masses each)"
+_DESCRIPTION = f"""\
 You are an expert in gravitational-wave data analysis. A matched-filter search for merging black \
-holes (7 to 50 solar masses each) has found coincident triggers in the two LIGO detectors, H1 and \
+holes{_MASSES} has found coincident triggers in the two LIGO detectors, H1 and \
 L1. We are searching for a short, readable statistic that ranks real signals above noise. The \
 noise drifts, and holds glitches (blips, tomtes, scattered light, whistles), which are loud in one \
 detector and pair up by chance with quiet noise in the other.
@@ -65,10 +74,19 @@ class RankingProblem(StrainProblem):
     knowledge: str = field(
         default=_KNOWLEDGE, metadata=doc("The outside knowledge offered to the model.")
     )
+    pycbc: PyCBCSearch = field(default=PyCBCSearch(), kw_only=True)
 
     def task(self) -> Task:
-        name, search = self._search("quick")
-        listed = "\n".join(f"- {feature}: {text}" for feature, text in search.features.items())
+        features: Mapping[str, str]
+        if self.pycbc.given:
+            features, baselines, terms = pairing.DESCRIPTIONS, _PYCBC_BASELINES, _PYCBC_VOCABULARY
+            description = _DESCRIPTION.replace(_MASSES, "")
+        else:
+            name, search = self._search("quick")
+            features, description = search.features, _DESCRIPTION
+            baselines = {**_references(name, search), name: search.statistic_source}
+            terms = vocabulary.with_features(feature.name for feature in _added(search))
+        listed = "\n".join(f"- {feature}: {text}" for feature, text in features.items())
         interface = (
             "Write `rank(f)`. `f` is a dict of equally long float32 arrays, with one row for each "
             "template of each coincidence. Return one finite number a row, higher for a likelier "
@@ -78,28 +96,37 @@ class RankingProblem(StrainProblem):
         )
         return Task(
             functions=rankers.FUNCTIONS,
-            description=_DESCRIPTION,
+            description=description,
             interface=interface,
             seed=vocabulary.NEWSNR,
             driver=rankers.DRIVER,
             metric="sensitivity",
             evaluations=400,
             preload=("scipy.special",),
-            baselines={**_references(name, search), name: search.statistic_source},
+            baselines=baselines,
             knowledge=self.knowledge,
-            vocabulary=vocabulary.VOCABULARY,
+            vocabulary=terms,
         )
 
     def splits(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
     ) -> Mapping[str, Split]:
         files, injections = self._filtered(data, metric, workers)
-        known = [_trusted(source) for source in _references(*self._search(data.size)).values()]
-        # Finalists and baselines meet the whole background; only the search needs it thinned.
-        return {
-            split: FeatureSplit(share, injections, known if split == "train" else ())
-            for split, share in share_out(files, (1, 1, 1)).items()
-        }
+        references, added = _PYCBC_BASELINES, []
+        if not self.pycbc.given:
+            name, search = self._search(data.size)
+            references, added = _references(name, search), [f.key for f in _added(search)]
+        real, made = self.pycbc.given or self.is_observed(data), {}
+        for split, share in self.share_out(files, tables.owned_by(files), (1, 1, 1)).items():
+            # Finalists and baselines meet the whole background; only the search needs it thinned.
+            known = list(map(_trusted, references.values())) if split == "train" else []
+            observed = announce(split, tables.owned_by(share)) if real else None
+            made[split] = FeatureSplit(share, injections, known, observed, added)
+        return made
+
+    @property
+    def unfamiliar_data(self) -> str:
+        return "" if self.pycbc.given else super().unfamiliar_data
 
     def unfamiliar(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
@@ -114,6 +141,11 @@ class RankingProblem(StrainProblem):
             raise SettingsError(
                 "This metric refuses weighted data, which ranking cannot do without."
             )
+        if self.pycbc.given:
+            if data.folder or self.pipeline:
+                raise SettingsError("problem.pycbc takes the place of --data and problem.pipeline.")
+            folder, injections = self.pycbc.prepared(self.strain, self.ranges)
+            return tables.stored_files(folder), injections
         name, search = self._search(data.size)
         usual = SimulationSettings(
             hours=SIZES[data.size][0],
@@ -122,17 +154,23 @@ class RankingProblem(StrainProblem):
             segment_seconds=SEGMENT_SECONDS,
         )
         code = code_key([Path(inspect.getfile(type(search))).parent, tables.__file__])
-        key = [name, config.unstructure(search, free=False), code]
+        key = [name, config.unstructure(search, free=False), code, [f.key for f in _added(search)]]
         store = partial(tables.store_features, search)
         folder, injections = self.source(data, usual).prepared("ranking", key, store, workers)
-        return sorted(folder.glob("chunk-*.npz")), injections
+        return tables.stored_files(folder), injections
 
     def export(self, source: str, provenance: Mapping[str, Any]) -> str:
+        if self.pycbc.given:
+            used = vocabulary.features_in(source, pairing.DESCRIPTIONS)
+            facts: dict[str, Any] = {"population": "that of a PyCBC search", "features": used}
+            return programs.with_header(source, {**provenance, **facts})
         name, search = self._search("thorough")
         settings = config.unstructure(search)
         # The statistic rests on what the features mean, which a user's own bank does not change.
         kept = {key: settings[key] for key in _DEFINING_SETTINGS if key in settings}
         facts = {"population": settings.get("population", ""), "pipeline": {"name": name, **kept}}
+        if used := vocabulary.features_in(source, (feature.name for feature in _added(search))):
+            facts["features"] = used
         return programs.with_header(source, {**provenance, **facts})
 
     def _search(self, size: str) -> tuple[str, Any]:
@@ -144,6 +182,10 @@ class RankingProblem(StrainProblem):
         if not isinstance(search, FeatureSource):
             raise SettingsError(f"The {name} pipeline offers no features to rank.")
         return name, search
+
+
+def _added(search: FeatureSource) -> list[Feature]:
+    return [feature for feature in added_features() if feature.name in search.features]
 
 
 def _references(name: str, search: FeatureSource) -> dict[str, str]:

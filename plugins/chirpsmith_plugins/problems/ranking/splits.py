@@ -14,13 +14,14 @@ from chirpsmith.errors import ProgramError
 from chirpsmith.gw import rankers
 from chirpsmith.gw.coincidences import VAR_SECONDS, Features, best_rows
 from chirpsmith.gw.datasets import Findings, Injections, Truth
+from chirpsmith.gw.spans import Span
 from chirpsmith.gw.strain import Floats
 from chirpsmith.gw.triggers import Triggers
 from chirpsmith_plugins.problems.ranking.tables import Events, Filtered
 
 _RECHECKED_ROWS = 500
 _TRAITS = ("chirp_mass", "log_consistency", "log_template_prior")
-_DETECTOR_TRAITS = ("snr", "chisq", "pulse_snr", "earlier_pulse_snr", "low_power")
+_DETECTOR_TRAITS = ("snr", "chisq", "pulse_snr", "earlier_pulse_snr", "low_power", "sg_chisq")
 
 
 @attrs.frozen(eq=False)
@@ -37,6 +38,9 @@ class FeatureSplit:
     files: Sequence[Path]
     injections: Injections
     thin_by: Sequence[Callable[[Features], Floats]] = ()
+    observed: Span | None = None
+    added: Sequence[str] = ()
+    """The keys of the user's own features."""
 
     @cached_property
     def table(self) -> _Table:
@@ -58,6 +62,7 @@ class FeatureSplit:
         with np.load(self.files[0]) as arrays:
             opening = arrays["signals._times"][:3].round(0).tobytes()
         facts = repr([path.name for path in self.files]).encode() + opening
+        facts += "".join(self.added).encode()
         return hashlib.sha256(facts + self.injections.times.round(3).tobytes()).hexdigest()[:12]
 
     def __len__(self) -> int:
@@ -105,7 +110,11 @@ def _traits(features: Features, rows: NDArray[np.intp]) -> Mapping[str, Floats]:
         return np.where(first_is_louder == louder, first, second)
 
     return {
-        **{f"louder detector's {name}": of_louder(name) for name in _DETECTOR_TRAITS},
+        **{
+            f"louder detector's {n}": of_louder(n)
+            for n in _DETECTOR_TRAITS
+            if f"{n}_h1" in features
+        },
         "quieter detector's snr": of_louder("snr", louder=False),
-        **{name: features[name][rows] for name in _TRAITS},
+        **{name: features[name][rows] for name in _TRAITS if name in features},
     }

@@ -105,11 +105,29 @@ def store_features(pipeline: Any, folder: Path, foreground: Segment, background:
     for chunk in foreground.chunks(pipeline.chunking):
         noise = background.crop(chunk.segment.start, chunk.segment.end)
         slid, injected = pipeline.coincidences(noise), pipeline.coincidences(chunk.segment, noise)
-        np.savez(
-            folder / f"chunk-{chunk.owned[0]:012d}.npz",
-            **Events.of(injected, spans.contains([chunk.owned], injected.time)).arrays("signals."),
-            **Events.of(slid, slid.slide > 0).arrays("noise."),
-            background_seconds=slid.background_seconds,
-            owned=chunk.owned,
-            segment=(foreground.start, foreground.end),
-        )
+        store_chunk(folder, injected, slid, chunk.owned, (foreground.start, foreground.end))
+
+
+def store_chunk(
+    folder: Path, injected: Coincidences, slid: Coincidences, owned: spans.Span, segment: spans.Span
+) -> None:
+    np.savez(
+        folder / f"chunk-{owned[0]:012d}.npz",
+        **Events.of(injected, spans.contains([owned], injected.time)).arrays("signals."),
+        **Events.of(slid, slid.slide > 0).arrays("noise."),
+        background_seconds=slid.background_seconds,
+        owned=owned,
+        segment=segment,
+    )
+
+
+def stored_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("chunk-*.npz"))
+
+
+def owned_by(files: Sequence[Path]) -> spans.Spans:
+    owned = []
+    for path in files:
+        with np.load(path) as arrays:
+            owned.append(tuple(arrays["owned"].tolist()))
+    return owned

@@ -1,5 +1,8 @@
 """The `ranking` problem's baselines, and the building blocks for a symbolic search."""
 
+import re
+from collections.abc import Collection, Iterable
+
 from chirpsmith.discovery.tasks import Term, Vocabulary
 
 
@@ -32,6 +35,21 @@ def rank(f):
 NEWSNR_PRIOR = NEWSNR.replace(
     "axis=0)", 'axis=0) + f["log_consistency"] + f["log_template_prior"] + f["log_volume"]'
 )
+
+NEWSNR_SGVETO = """\
+import numpy as np
+
+
+def rank(f):
+    snr, chisq, sine_gaussian, variation = (
+        np.stack([f[name + "_h1"], f[name + "_l1"]])
+        for name in ("snr", "chisq", "sg_chisq", "psd_variation")
+    )
+    # PyCBC's newsnr_sgveto_psdvar
+    variation = np.where(variation < 0.65, 1, variation)
+    misfit = np.cbrt((1 + np.maximum(chisq / variation, 1) ** 3) / 2)
+    return np.sum(snr**2 / variation / misfit / np.maximum(sine_gaussian / 4, 1), axis=0) / 2
+"""
 
 LOG_ODDS = """\
 import numpy as np
@@ -124,3 +142,70 @@ VOCABULARY = Vocabulary(
         Term("stat", "$stat - 1.5 * np.log(f['chirp_mass'])", "by_mass", "Favour lighter sources"),
     )
 )
+
+PYCBC_TERMS = (
+    Term("blip", _both("sg_chisq"), "sg_chisq", ""),
+    Term("variation", _both("psd_variation"), "variation", ""),
+    Term("reach", _both("horizon"), "horizon", ""),
+    Term(
+        "evidence",
+        "$evidence / np.maximum($blip / 4.0, 1) ** 1.0",
+        "unlike_blip",
+        "Discount power above the template's last frequency",
+    ),
+    Term(
+        "evidence",
+        "$evidence / np.maximum($variation, 0.8) ** 1.0",
+        "steadied",
+        "Allow for the noise's variance at the time",
+    ),
+    Term(
+        "stat",
+        "$stat - 1.5 * np.cos(f['phase_difference']) - (f['delay'] / 0.008) ** 2",
+        "consistent",
+        "Signals favour opposite phases and short delays",
+    ),
+    Term(
+        "stat",
+        "$stat + 3.0 * np.log(np.min($reach, axis=0) / 1000)",
+        "with_volume",
+        "Favour what is seen further",
+    ),
+    Term(
+        "stat",
+        "$stat + 0.5 * np.log(np.maximum(f['duration'], 0.01))",
+        "by_length",
+        "Glitches favour short templates",
+    ),
+)
+
+
+def features_in(source: str, names: Iterable[str]) -> list[str]:
+    """Those that a program names, whole or less their detector."""
+    words = set(re.findall(r"""["'](\w+)["']""", source))
+    return [name for name in names if words & {name, re.sub("_[hl]1$", "", name)}]
+
+
+def for_pycbc(features: Collection[str]) -> Vocabulary:
+    """The terms that can be built from these features."""
+    terms = [
+        term
+        for term in (*VOCABULARY.terms, *PYCBC_TERMS)
+        if set(re.findall(r"f\['(\w+)'\]", term.template)) <= set(features)
+    ]
+    while True:
+        kinds = {term.kind for term in terms}
+        whole = [term for term in terms if set(re.findall(r"\$(\w+)", term.template)) <= kinds]
+        if whole == terms:
+            return Vocabulary(terms=tuple(terms))
+        terms = whole
+
+
+def with_features(added: Iterable[str]) -> Vocabulary:
+    """A user's feature may count for a signal or against it."""
+    own = [
+        Term("stat", f"$stat {sign} 1.0 * f['{name}']", f"with_{name}", f"{verb} {name}")
+        for name in added
+        for sign, verb in (("+", "Reward"), ("-", "Penalise"))
+    ]
+    return Vocabulary(terms=(*VOCABULARY.terms, *own))
