@@ -22,6 +22,7 @@ from chirpsmith.gw.timetables import GPS_RANGE
 from chirpsmith.spreadsheets import write_csv
 
 LONGEST_SECONDS = 400 * 86400
+_FILE_SECONDS = 4096
 _PAGE_SIZE = 500
 _BYTES_PER_SAMPLE = 8
 _NAMED_SPAN = re.compile(r"-(\d+)-(\d+)\.\w+$")
@@ -103,20 +104,22 @@ def _event_urls(event: str, options: FetchSettings) -> list[str]:
 def _range_urls(span: spans.Span, options: FetchSettings) -> list[str]:
     """The bulk releases' files. `gwosc.locate.get_urls` would refuse a range with any gap in it."""
     query = {"host": options.host, "pagesize": _PAGE_SIZE}
+    wider = span[0] - _FILE_SECONDS, span[1]  # for the file in which the range begins
     try:
-        runs = [
-            run["name"]
+        offers = [
+            (run["name"], detector)
             for run in v2.fetch_runs(**query)
+            for detector in options.detectors
             if run["gps_start"] < span[1] and span[0] < run["gps_end"]
+            if detector in run.get("detectors", options.detectors)
         ]
         # Releases can overlap, and the first to offer a detector's file keeps it.
         found: dict[tuple[spans.Span, str], str] = {}
-        for run in runs:
-            for detector in options.detectors:
-                for file in v2.fetch_run_strain_files(run, detector, *span, options.rate, **query):
-                    held = _span_of(file["hdf5_url"])
-                    if held[0] < span[1] and span[0] < held[1]:
-                        found.setdefault((held, detector), file["hdf5_url"])
+        for run, detector in offers:
+            for file in v2.fetch_run_strain_files(run, detector, *wider, options.rate, **query):
+                held = _span_of(file["hdf5_url"])
+                if held[0] < span[1] and span[0] < held[1]:
+                    found.setdefault((held, detector), file["hdf5_url"])
     except _ODD_ANSWERS as error:
         raise DataError(f"{options.host} does not answer as GWOSC does: {error!r}") from error
     return [found[key] for key in sorted(found)]

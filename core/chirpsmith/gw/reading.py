@@ -162,7 +162,7 @@ def _wanted(
         raise DataError(
             "The files hold GPS {} to {}, and none of the time asked for.".format(*extent[0])
         )
-    return kept, (start, end)
+    return kept, (start, max(start, end))
 
 
 def _strain_channels(file: StrainFile, settings: StrainSettings) -> Iterator[tuple[str, Channel]]:

@@ -26,13 +26,6 @@ class Standings(NamedTuple):
         return {"far_per_month": rates, "far_is_bound": self.louder == 0}
 
 
-def with_false_alarm_rates(
-    events: Triggers, background: Triggers, seconds: float, slides: float
-) -> Triggers:
-    """Add `far_per_month`, and `far_is_bound` where no slid event is as loud."""
-    return events.with_columns(standings(events, background, slides).rate_columns(seconds))
-
-
 def slid_times(background: Triggers) -> Floats:
     """Shaped (2, events): the GPS time in each detector."""
     return np.stack([background.time, background.extra.get("second_time", background.time)])

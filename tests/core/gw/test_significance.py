@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from chirpsmith.gw.significance import with_false_alarm_rates
+from chirpsmith.gw.significance import standings
 from chirpsmith.gw.triggers import Triggers
 
 MONTH = 2_592_000
@@ -12,7 +12,7 @@ def rates(events, slid):
     time, stat = np.transpose(events)
     first, second, slid_stat = np.transpose(slid)
     background = Triggers(first, slid_stat, 0 * first, {"second_time": second})
-    rated = with_false_alarm_rates(Triggers(time, stat, 0 * time), background, MONTH, 100).extra
+    rated = standings(Triggers(time, stat, 0 * time), background, 100).rate_columns(MONTH)
     return list(zip(rated["far_per_month"].tolist(), rated["far_is_bound"].tolist(), strict=True))
 
 
