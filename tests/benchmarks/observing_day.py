@@ -1,6 +1,6 @@
 """A day of simulated noise in GWOSC's layout, searched whole and in shards.
 
-Run: uv run python -m tests.benchmarks.observing_day FOLDER archive|single|shards|check
+Run: uv run python -m tests.benchmarks.observing_day FOLDER archive|single|shards|check|rerank|week
 
 The steps go in that order, and FOLDER needs 6 GB. `--real DIR` names a folder with GWOSC's 32 s
 files of GW150914, which then stand in one of the archive's gaps.
@@ -14,10 +14,14 @@ import subprocess
 import time
 from pathlib import Path
 
+import attrs
 import numpy as np
 
+from chirpsmith.gw.bulk.chunks import read_chunk, write_chunk
+from chirpsmith.gw.bulk.folder import WorkFolder
 from chirpsmith.gw.reading import read_strain
 from chirpsmith.gw.triggers import read_events
+from chirpsmith_plugins.problems.ranking.vocabulary import NEWSNR
 from tests.support.archives import Archive
 
 START, FILES, SHARDS = 1126256640 - 10 * 4096, 22, 4
@@ -110,8 +114,35 @@ def check(options):
         print("GW150914:", found(GW150914))
 
 
+def rerank(options):
+    (options.folder / "newsnr.py").write_text(NEWSNR)
+    words = ("merge", "single", "--statistic", "newsnr.py", "--force", "--workers", 1)
+    print("Claimed:", finished("Re-ranking", *started(options, *words))["claimed"])
+
+
+def week(options):
+    """Merge seven copies of the day's triggers and background, each later than the one before."""
+    day, seven = (WorkFolder(options.folder / name) for name in ("single", "week"))
+    manifest, shifts = day.manifest(), range(0, 7 * FILES * 4096, FILES * 4096)
+    owned = [(a + shift, b + shift) for shift in shifts for a, b in manifest.coverage.owned]
+    seven.claim(attrs.evolve(manifest, coverage=attrs.evolve(manifest.coverage, owned=owned)))
+
+    def later(triggers, shift):
+        times = {name: column for name, column in triggers.columns().items() if "time" in name}
+        return triggers.with_columns({name: column + shift for name, column in times.items()})
+
+    for start, end in manifest.coverage.owned:
+        chunk = read_chunk(day.chunk((start, end)))
+        for shift in shifts:
+            moved = {
+                name: later(getattr(chunk, name), shift) for name in ("triggers", "background")
+            }
+            write_chunk(seven.chunk((start + shift, end + shift)), attrs.evolve(chunk, **moved))
+    finished("Merging a week", *started(options, "merge", "week", "--force"))
+
+
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (archive, single, shards, check)}
+    steps = {step.__name__: step for step in (archive, single, shards, check, rerank, week)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("step", choices=steps)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import scipy.signal
 from pycbc.frame import write_frame
 from pycbc.inject import InjectionSet
 from pycbc.io import FieldArray
@@ -65,6 +66,12 @@ def write_injections(path, start, end):
     InjectionSet.write(str(path), table, static_args=fixed)
 
 
+def with_seismic_wall(strain, seed):
+    """With no power at all below 15 Hz, PyCBC's PSD variation comes out near 3, and not 1."""
+    white = np.random.default_rng(seed).standard_normal(len(strain)) * 1e-20 * np.sqrt(RATE / 2)
+    return strain + scipy.signal.sosfilt(scipy.signal.butter(8, 13, fs=RATE, output="sos"), white)
+
+
 def run_pycbc(folder, hours, templates):
     noise = {"glitches_per_minute": 2, "dataset": 2, "segment_seconds": 30_000}
     chirpsmith.simulate(folder / "set", hours=hours, workers=1, settings={"simulation": noise})
@@ -73,7 +80,9 @@ def run_pycbc(folder, hours, templates):
     write_injections(folder / "injections.hdf", segment.start, segment.end)
     for index, detector in enumerate(segment.detectors):
         frame, channel = folder / f"set/{detector}.gwf", f"{detector}:STRAIN"
-        strain = TimeSeries(segment.read(index), 1 / RATE, epoch=segment.start)
+        strain = TimeSeries(
+            with_seismic_wall(segment.read(index), index), 1 / RATE, epoch=segment.start
+        )
         write_frame(str(frame), channel, strain)
         for run, extra in (("noise", ()), ("injected", ("--injection-file", "injections.hdf"))):
             (folder / run).mkdir(exist_ok=True)
@@ -104,7 +113,7 @@ def main(options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--hours", type=float, default=4)
+    parser.add_argument("--hours", type=float, default=2)
     parser.add_argument("--templates", type=int, default=24)
     parser.add_argument("--budget", type=int, default=200)
     main(parser.parse_args())
