@@ -19,7 +19,7 @@ from chirpsmith.cli.main import main
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.gw import joining, spans
 from chirpsmith.gw.bulk.folder import shard_numbers
-from chirpsmith.gw.reading import read_strain
+from chirpsmith.gw.reading import StrainSettings, read_strain
 from chirpsmith.gw.strain import Series
 from chirpsmith.gw.triggers import read_events
 from tests.support.archives import Archive
@@ -151,6 +151,12 @@ def test_the_results_can_be_checked_from_their_own_files(site, whole):
         assert record["sha256"][str(path)] == hashlib.sha256(path.read_bytes()).hexdigest()
     assert record["settings"]["pipeline"]["slides"] == 200 and "lalsuite" in record["versions"]
     assert (whole.folder / "ifar.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_candidate_table_masks_its_signals_for_discovery(site, whole):
+    settings = StrainSettings(known_events=(whole.folder / "candidates.hdf",), signals="cut")
+    masked = read_strain([site.folder / "strain"], settings).lost["round a known event"]
+    assert len(masked) == len(MERGERS) and spans.contains(masked, START + np.array(MERGERS)).all()
 
 
 class Killer:
