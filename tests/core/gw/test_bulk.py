@@ -128,6 +128,16 @@ def test_missing_files_and_a_range_are_accounted_for(site):
     assert result.analysed_seconds + sum(map(spans.seconds, result.lost.values())) == 610
 
 
+def test_resampled_files_join_without_a_step(tmp_path):
+    parts, one = (
+        read_strain([Archive(START, n, 32 // n, compression=None).write(tmp_path / str(n))])
+        .segments[0]
+        .read(1)
+        for n in (2, 1)
+    )
+    assert np.abs(parts - one).max() < 1e-4 * one.std()
+
+
 def test_a_gap_in_a_second_that_two_files_share_is_found():
     first, second = np.random.default_rng(0).standard_normal((2, 8 * 1024))
     first[4500] = np.nan
