@@ -11,6 +11,7 @@ from chirpsmith import config
 from chirpsmith.discovery.plan import Plan
 from chirpsmith.discovery.sandbox import SandboxSettings
 from chirpsmith.discovery.settings import BudgetSettings, DataSettings, EngineSettings
+from chirpsmith.gw.candidates import CandidatesSettings
 from chirpsmith.gw.fetching import FetchSettings
 from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.scoring import ScoringSettings
@@ -20,7 +21,7 @@ from chirpsmith_plugins.studies.settings import ReportSettings, StudySettings
 ROOT = Path(__file__).parents[1]
 CORE_SETTINGS = (
     *(BudgetSettings, DataSettings, EngineSettings, SandboxSettings),
-    *(StrainSettings, SimulationSettings, ScoringSettings, FetchSettings),
+    *(StrainSettings, SimulationSettings, ScoringSettings, FetchSettings, CandidatesSettings),
     *(ReportSettings, StudySettings),
 )
 

@@ -11,10 +11,11 @@ from chirpsmith.errors import ChirpsmithError
 if TYPE_CHECKING:
     from chirpsmith.config import read_settings
     from chirpsmith.discovery.run import discover
+    from chirpsmith.gw.bulk.merging import merge
     from chirpsmith.gw.fetching import fetch
     from chirpsmith.gw.leaderboard.comparing import leaderboard
     from chirpsmith.gw.scoring import score
-    from chirpsmith.gw.searching import search
+    from chirpsmith.gw.searching import search, search_shard
     from chirpsmith.gw.simulation.writing import simulate
     from chirpsmith.registry import load, plugins
     from chirpsmith.training import train
@@ -25,10 +26,12 @@ __all__ = [
     "fetch",
     "leaderboard",
     "load",
+    "merge",
     "plugins",
     "read_settings",
     "score",
     "search",
+    "search_shard",
     "simulate",
     "train",
 ]
@@ -38,10 +41,12 @@ _HOMES = {
     "fetch": "gw.fetching",
     "leaderboard": "gw.leaderboard.comparing",
     "load": "registry",
+    "merge": "gw.bulk.merging",
     "plugins": "registry",
     "read_settings": "config",
     "score": "gw.scoring",
     "search": "gw.searching",
+    "search_shard": "gw.searching",
     "simulate": "gw.simulation.writing",
     "train": "training",
 }

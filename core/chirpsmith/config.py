@@ -21,7 +21,7 @@ Validator = Callable[[Any, Any, Any], None]
 SECTIONS = frozenset(
     {"budget", "data", "engine", "fetch", "llm", "metric", "pipeline", "problem", "proposer"}
     | {"reflector", "sandbox", "scoring", "simulation", "strain", "strategy", "waveform"}
-    | {"inference", "prior", "report", "training"}
+    | {"candidates", "inference", "prior", "report", "training"}
 )
 
 

@@ -59,7 +59,7 @@ class Lab:
     def unfamiliar(self, plan: Plan) -> Evaluator | None:
         """For the one split `UNFAMILIAR`, if the problem has such data."""
         problem = plan.problem
-        if not isinstance(problem, Shiftable):
+        if not (isinstance(problem, Shiftable) and problem.unfamiliar_data):
             return None
         return self._evaluator(plan, UNFAMILIAR, lambda *a: {UNFAMILIAR: problem.unfamiliar(*a)})
 

@@ -130,4 +130,6 @@ def resample(samples: Floats, rate: int, new_rate: int) -> NDArray[np.float64]:
     frequencies = scipy.fft.rfftfreq(RESAMPLING_SECONDS * new_rate, 1 / new_rate)
     taps = design(ramp(frequencies, 0.99 * nyquist, 0.95 * nyquist))
     singles, scale = near_unity(samples)
-    return np.multiply(convolve(singles, rate, taps, new_rate), scale, dtype=np.float64)
+    # Each stretch has its own offset, and without it two that are joined would meet in a step.
+    offset = float(samples[0]) - float(singles[0]) * scale
+    return np.multiply(convolve(singles, rate, taps, new_rate), scale, dtype=np.float64) + offset

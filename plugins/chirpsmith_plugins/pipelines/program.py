@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from attrs import field, frozen
+from numpy.typing import NDArray
 
 from chirpsmith import config, registry
 from chirpsmith.config import doc
@@ -17,6 +18,7 @@ from chirpsmith.discovery.tasks import Arrays
 from chirpsmith.errors import DataError, ProgramError, SettingsError
 from chirpsmith.files import read_text
 from chirpsmith.gw import programs, rankers
+from chirpsmith.gw.coincidences import Features
 from chirpsmith.gw.programs import ProgramInput
 from chirpsmith.gw.strain import Chunking, Segment
 from chirpsmith.gw.triggers import Analysis, Triggers
@@ -39,15 +41,14 @@ class _Code:
     def warm_up(self) -> Sandbox:
         return _sandbox(self.driver, self.preload, self.limits, os.getpid())
 
-    def call(self, inputs: Arrays, segment: Segment) -> Arrays:
+    def call(self, inputs: Arrays, data: str) -> Arrays:
         sandbox = self.warm_up()
         if not self.model_free:
             sandbox.require_confinement()
         try:
             return sandbox.call(self.source, self.functions, inputs)
         except ProgramError as error:
-            where = f"{self.path} failed on the data from GPS {segment.start}"
-            raise type(error)(f"{where}:\n{error}") from error
+            raise type(error)(f"{self.path} failed on {data}:\n{error}") from error
 
 
 @cache
@@ -73,6 +74,8 @@ class Program:
     _code: _Code = field(init=False)
     _feed: Any = field(init=False)
     """What turns strain into the program's input: a `ProgramInput` or a `FeatureSource`."""
+    _needs: Sequence[str] = field(init=False)
+    """The features that its header says it uses."""
 
     def __attrs_post_init__(self) -> None:
         source = read_text(self.path)
@@ -86,6 +89,7 @@ class Program:
         trusted = header.get("proposer") == "symbolic"
         code = _Code(self.path, source, kind.FUNCTIONS, kind.DRIVER, preload, self.sandbox, trusted)
         object.__setattr__(self, "_code", code)
+        object.__setattr__(self, "_needs", header.get("features", ()))
         object.__setattr__(self, "_feed", self._ranked(header) if ranks else self._input(header))
 
     @property
@@ -94,20 +98,31 @@ class Program:
 
     def analyse(self, segment: Segment) -> Analysis:
         self._code.warm_up()
+        data = f"the data from GPS {segment.start}"
         if isinstance(self._feed, ProgramInput):
             prepared = self._feed.prepare(segment)
             inputs = programs.call_inputs(prepared.strain, prepared.rate, np.random.default_rng())
-            outputs = self._code.call(inputs, segment)
+            outputs = self._code.call(inputs, data)
             return Analysis(programs.triggers_from(outputs, prepared.start), prepared.gates)
         found = self._feed.coincidences(segment)
-        stat = np.empty(len(found.time))
+        return found.ranked(self.rank(found.features, data))
+
+    def rank(self, features: Features, data: str = "stored triggers") -> NDArray[np.float64]:
+        if isinstance(self._feed, ProgramInput):
+            raise SettingsError(f"{self.path} is a whole pipeline, and defines no rank(f).")
+        if lacking := sorted(set(self._needs) - set(features)):
+            raise DataError(
+                f"{self.path} needs features that this search lacks: {', '.join(lacking)}. They "
+                "came from a chirpsmith_trigger_features hook, or from PyCBC's triggers."
+            )
+        stat = np.empty(len(next(iter(features.values()))))
         # Shuffled, as in discovery, so that a row's place says nothing about its slide.
         order = np.random.default_rng(0).permutation(len(stat))
         for first in range(0, len(stat), rankers.ROWS_PER_CALL):
             rows = order[first : first + rankers.ROWS_PER_CALL]
-            table = {name: column[rows] for name, column in found.features.items()}
-            stat[rows] = rankers.stat_from(self._code.call(table, segment), len(rows))
-        return found.ranked(stat)
+            table = {name: column[rows] for name, column in features.items()}
+            stat[rows] = rankers.stat_from(self._code.call(table, data), len(rows))
+        return stat
 
     def plot(self, segment: Segment, event: Triggers, path: Path) -> None:
         if not hasattr(self._feed, "plot"):

@@ -1,13 +1,11 @@
 """A study's results as rows, for CSV files and `--json`."""
 
-import csv
 from typing import Any
 
+from chirpsmith import spreadsheets
 from chirpsmith.discovery.tasks import SPLITS
-from chirpsmith.files import written_whole
 from chirpsmith_plugins.studies.study import Study
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 COLUMNS = {
     "arms": ("arm", "seeds", "test_mean", "test_low", "test_high", "cost_usd"),
     "differences": ("leader", "other", "seeds", "difference", "low", "high", "told_apart"),
@@ -51,13 +49,4 @@ def as_json(study: Study) -> dict[str, Any]:
 
 def write_csv(study: Study) -> None:
     for name, table in rows(study).items():
-        with (
-            written_whole(study.folder / f"{name}.csv") as scratch,
-            scratch.open("w", encoding="utf-8", newline="") as file,
-        ):
-            csv.writer(file).writerows([COLUMNS[name], *(map(_inert, row) for row in table)])
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        spreadsheets.write_csv(study.folder / f"{name}.csv", [COLUMNS[name], *table])

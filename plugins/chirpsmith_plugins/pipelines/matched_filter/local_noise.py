@@ -1,4 +1,4 @@
-"""What the noise is doing round each moment: its drift, and any glitch."""
+"""Any glitch round each moment."""
 
 import numpy as np
 import scipy.fft
@@ -7,31 +7,12 @@ import scipy.ndimage
 from chirpsmith.gw.conditioning import Conditioning
 from chirpsmith.gw.filters import Singles
 from chirpsmith.gw.strain import Floats
-from chirpsmith_plugins import toolkit
 from chirpsmith_plugins.pipelines.matched_filter.blocks import RATE, SERIES_RATE, Blocks
 from chirpsmith_plugins.pipelines.matched_filter.series import PAD, Filter
 from chirpsmith_plugins.toolkit.grid import TRACK_RATE
 
-DRIFT_SECONDS = 40.0
-_DRIFT_STEP = 256  # samples
-_ORDINARY = (0.3, 2.0)  # of the median power; the rest are gates, glitches and signals
 _PULSES = ((30, 0.4), (40, 0.4), (55, 0.4), (75, 0.6), (105, 0.6), (150, 0.6), (230, 0.6))
 """Peak frequency and width in log frequency of whitened blips and tomtes."""
-
-
-def drift(strain: Singles) -> Singles:
-    """Shaped like whitened `strain`: the slowly changing amplitude of its noise, near 1.
-
-    It is measured in the band that gives templates their SNR, since that is what drift biases.
-    """
-    steps = toolkit.bandpass(strain, RATE, 35, 170).reshape(2, -1, _DRIFT_STEP)
-    power = np.einsum("dsi,dsi->ds", steps, steps) / _DRIFT_STEP
-    typical = np.median(power, axis=1, keepdims=True)
-    ordinary = (power > _ORDINARY[0] * typical) & (power < _ORDINARY[1] * typical)
-    window = np.hanning(round(DRIFT_SECONDS * RATE / _DRIFT_STEP) + 1)
-    total, weight = scipy.ndimage.correlate1d([power * ordinary, ordinary], window, mode="constant")
-    # One step's worth of the expected level keeps a long gate from dividing by zero.
-    return np.repeat(np.sqrt((total + 1) / (weight + 1)).astype(np.float32), _DRIFT_STEP, axis=1)
 
 
 def pulse_snr(strain: Singles, conditioning: Conditioning) -> Singles:

@@ -17,7 +17,8 @@ from chirpsmith.gw.filters import Singles
 from chirpsmith.gw.sources import chirp_time
 from chirpsmith.gw.strain import Chunking, Segment
 from chirpsmith.gw.triggers import Analysis, Triggers
-from chirpsmith_plugins.pipelines.matched_filter import features, local_noise, sky, statistic
+from chirpsmith_plugins.pipelines.drift import drift
+from chirpsmith_plugins.pipelines.matched_filter import features, sky, statistic
 from chirpsmith_plugins.pipelines.matched_filter.bank import COLUMNS, BankSettings
 from chirpsmith_plugins.pipelines.matched_filter.blocks import OVERLAPS, RATE, SERIES_RATE
 from chirpsmith_plugins.pipelines.matched_filter.filtering import FAST, THOROUGH, Filtering
@@ -129,8 +130,7 @@ class MatchedFilter(BankSettings):
         plot_event(self.conditioning.whiten(segment), event, self.generator(), path)
 
     def _drift(self, whitened: Whitened) -> Singles:
-        strain = whitened.strain
-        return local_noise.drift(strain) if self.drift_correction else np.ones_like(strain)
+        return drift(whitened) if self.drift_correction else np.ones_like(whitened.strain)
 
     def _stage(self) -> Stage:
         return (
