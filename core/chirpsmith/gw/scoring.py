@@ -13,8 +13,9 @@ from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike
 from chirpsmith.gw import spans
+from chirpsmith.gw.choosing import choose_pipeline
 from chirpsmith.gw.datasets import DataSet, Findings, Truth
-from chirpsmith.gw.searching import choose_pipeline, run_pipeline
+from chirpsmith.gw.searching import run_pipeline
 from chirpsmith.gw.strain import Strain
 from chirpsmith.gw.triggers import Triggers, read_events
 from chirpsmith.protocols import DetectorPipeline

@@ -14,7 +14,7 @@ from chirpsmith.gw.bulk.filtering import ShardResult, fill
 from chirpsmith.gw.bulk.folder import Shard, WorkFolder
 from chirpsmith.gw.bulk.merging import merge
 from chirpsmith.gw.candidates import CandidatesSettings, assess
-from chirpsmith.gw.choosing import choose_pipeline as choose_pipeline
+from chirpsmith.gw.choosing import choose_pipeline
 from chirpsmith.gw.reading import StrainSettings, read_strain
 from chirpsmith.gw.results import SearchResult as SearchResult
 from chirpsmith.gw.results import analyse, gather, lay_out
@@ -55,8 +55,7 @@ def search(
     claims = config.build(CandidatesSettings, sections["candidates"], "candidates")
     if plot and not isinstance(chosen, Illustrator):
         raise SettingsError(f"The {name} pipeline makes no plots.")
-    if plot and Path(plot).suffix not in PICTURE_SUFFIXES:
-        raise SettingsError(f"--plot must end in {' or '.join(PICTURE_SUFFIXES)}.")
+    require_picture(plot)
     for path in filter(None, (out, plot)):
         refuse_overwrite(Path(path), force)
     if work:
@@ -101,6 +100,11 @@ def search_shard(
     reading = config.build(StrainSettings, sections["strain"], "strain")
     with cluster.connected(scheduler):
         return fill(WorkFolder(Path(work)), part, _listed(files), reading, name, chosen, workers)[1]
+
+
+def require_picture(plot: PathLike | None) -> None:
+    if plot and Path(plot).suffix not in PICTURE_SUFFIXES:
+        raise SettingsError(f"--plot must end in {' or '.join(PICTURE_SUFFIXES)}.")
 
 
 def run_pipeline(

@@ -10,13 +10,14 @@ from chirpsmith import cluster, config, hooks, registry
 from chirpsmith.errors import ProgramError, SettingsError
 from chirpsmith.files import PathLike, refuse_overwrite
 from chirpsmith.gw import spans
+from chirpsmith.gw.choosing import choose_pipeline
 from chirpsmith.gw.datasets import DataSet
 from chirpsmith.gw.hdf import open_hdf
 from chirpsmith.gw.leaderboard.board import Entry, Leaderboard
 from chirpsmith.gw.leaderboard.costs import measure_cost
 from chirpsmith.gw.leaderboard.published import RATES, published_distances
 from chirpsmith.gw.scoring import ScoringSettings, run_on
-from chirpsmith.gw.searching import PICTURE_SUFFIXES, choose_pipeline
+from chirpsmith.gw.searching import require_picture
 from chirpsmith.protocols import DetectorPipeline
 
 
@@ -39,8 +40,7 @@ def leaderboard(
     _, judge = registry.choose("metric", sections["metric"], "sensitivity")
     options = config.build(ScoringSettings, sections["scoring"], "scoring")
     chosen = _contestants(list(map(str, pipelines)), options, sections, unconfined, device)
-    if plot and Path(plot).suffix not in PICTURE_SUFFIXES:
-        raise SettingsError(f"--plot must end in {' or '.join(PICTURE_SUFFIXES)}.")
+    require_picture(plot)
     if plot:
         refuse_overwrite(Path(plot), force)
     data, entries, failures, unit = DataSet(Path(folder)), [], {}, ""

@@ -53,4 +53,5 @@ class Scan:
         slide, gates = self.windows.slide[rows], self.whitened.gates
         reported: Mapping[str, NDArray[Any]] = {"row": rows}
         table = Coincidences({}, slide, first, second, reported, self.background_seconds, gates)
-        return table.ranked(self.network.statistic(self.logits[rows]))
+        analysis = table.ranked(self.network.statistic(self.logits[rows]))
+        return attrs.evolve(analysis, coincidences=None)  # they have no features to rank by
