@@ -1,6 +1,5 @@
 """Work on a Dask cluster. Nothing is scattered, so what a lost worker held can be made again."""
 
-import asyncio
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -32,8 +31,7 @@ def connected(scheduler: str | None) -> Iterator["Cluster | None"]:
     except ImportError:
         raise ClusterError("--scheduler needs Dask: install chirpsmith[dask].") from None
     try:
-        with ThreadPoolExecutor(1) as apart:  # a notebook's own thread already runs a loop
-            apart.submit(asyncio.run, _greet(scheduler)).result()
+        _greet(scheduler)
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ClusterError(f"No Dask scheduler answers at {scheduler}: {error!r}") from error
@@ -48,11 +46,17 @@ def connected(scheduler: str | None) -> Iterator["Cluster | None"]:
         client.close()
 
 
-async def _greet(scheduler: str) -> None:
+def _greet(scheduler: str) -> None:
     """Dask's client would wait for ever on a port that is open but not Dask's, like a dashboard."""
+    import asyncio
+
     from distributed.comm import connect
 
-    (await asyncio.wait_for(connect(scheduler), CONNECT_SECONDS)).abort()
+    async def greeting() -> None:
+        (await asyncio.wait_for(connect(scheduler), CONNECT_SECONDS)).abort()
+
+    with ThreadPoolExecutor(1) as apart:  # a notebook's own thread already runs a loop
+        apart.submit(asyncio.run, greeting()).result()
 
 
 class Cluster:

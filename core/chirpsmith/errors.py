@@ -1,6 +1,9 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+import errno
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -42,3 +45,14 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> SettingsError:
     nearest = " or ".join(map(repr, get_close_matches(name, choices)))
     guess = f" Did you mean {nearest}?" if nearest else ""
     return SettingsError(f"Unknown {what} {name!r}.{guess} Known: {', '.join(choices) or 'none'}.")
+
+
+@contextmanager
+def naming_a_full_disk(path: os.PathLike[str]) -> Iterator[None]:
+    """The system's error for a write that finds no room does not say where that was."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise DataError(f"Cannot write {path}: {os.strerror(error.errno)}.") from error

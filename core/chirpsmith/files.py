@@ -1,17 +1,23 @@
-"""Outputs that appear whole or not at all, and the cache folder."""
+"""Outputs that appear whole or not at all, and replace nothing unasked."""
 
-import hashlib
+import glob
 import json
 import os
-import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from chirpsmith.errors import DataError
+from chirpsmith.caching import cache_folder as cache_folder
+from chirpsmith.caching import cached as cached
+from chirpsmith.caching import code_key as code_key
+from chirpsmith.caching import file_key as file_key
+from chirpsmith.errors import DataError, naming_a_full_disk
+from chirpsmith.locks import reserved
 
 PathLike = str | os.PathLike[str]
+
+LARGEST_TEXT_MB = 200
 
 
 def refuse_overwrite(path: Path, force: bool) -> None:
@@ -25,13 +31,34 @@ def refuse_overwrite(path: Path, force: bool) -> None:
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """Yield a scratch file name, and move that file to `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with naming_a_full_disk(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def written_together(paths: Sequence[Path], force: bool) -> Iterator[list[Path]]:
+    """`written_whole` for the outputs of a long job, which runs inside the block.
+
+    It stops at once if one of `paths` exists (unless `force`), cannot be written, or is being
+    written by another process. Old and new files never stand together, and the first comes last.
+    """
+    with ExitStack() as stack:
+        for path in paths:
+            stack.enter_context(reserved(path, path.with_name(f".{path.name}.lock")))
+            refuse_overwrite(path, force)
+            for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+                abandoned.unlink()
+        scratches = [stack.enter_context(written_whole(path)) for path in paths]
+        with naming_a_full_disk(paths[0]):
+            yield scratches
+        for path in paths[:-1]:
+            path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -41,8 +68,12 @@ def write_text(path: Path, text: str) -> None:
 
 def read_text(path: Path) -> str:
     try:
+        if path.stat().st_size > LARGEST_TEXT_MB * 10**6:
+            raise DataError(f"{path} is over the limit of {LARGEST_TEXT_MB} MB of text.")
         return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeError as error:
         raise DataError(f"Cannot read {path} as UTF-8 text: {error}") from error
 
 
@@ -55,47 +86,3 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
     if not isinstance(content, dict) or content.get("format_version") != version:
         raise DataError(f"{path} is not Chirpsmith's, or not of format version {version}.")
     return content
-
-
-def cache_folder() -> Path:
-    """`$CHIRPSMITH_CACHE`, or the user's cache folder."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("CHIRPSMITH_CACHE") or user_cache_path("chirpsmith")).absolute()
-
-
-def file_key(paths: Iterable[Path]) -> list[object]:
-    """Part of a cache key that changes when any of a user's files does."""
-    try:
-        return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-    except FileNotFoundError as error:
-        raise DataError(f"There is no file {error.filename}.") from error
-
-
-def code_key(sources: Iterable[PathLike]) -> list[str]:
-    """Part of a cache key that changes with these files and folders of code, or with LAL."""
-    from importlib.metadata import version
-
-    found = [
-        p for s in map(Path, sources) for p in (sorted(s.rglob("*.*py")) if s.is_dir() else [s])
-    ]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in found)).hexdigest()
-    return [digest, *map(version, ("chirpsmith", "lalsuite", "numpy"))]
-
-
-def cached(kind: str, key: object, build: Callable[[Path], None]) -> Path:
-    """The cache's folder for `key` (any JSON value), which `build` fills on first use."""
-    from filelock import FileLock
-
-    digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
-    folder = cache_folder() / kind / digest[:16]
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.exists():
-            scratch = folder.with_suffix(f".{os.getpid()}.partial")
-            for abandoned in folder.parent.glob(f"{folder.name}.*.partial"):
-                shutil.rmtree(abandoned, ignore_errors=True)
-            scratch.mkdir()
-            build(scratch)
-            scratch.rename(folder)
-    return folder

@@ -1,11 +1,12 @@
 """A map over independent pieces of work, on this process and as many helpers as pay."""
 
 import os
+import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -52,13 +53,18 @@ def parallel_map(
         if pool.submit(callable, function).exception():
             return  # the function cannot be sent, so this process does it all
         for index, job in claimed():
-            future = pool.submit(function, job)
-            error = future.exception()
-            finished.put((index, None if error else future.result(), error))
+            try:
+                finished.put((index, pool.submit(function, job).result(), None))
+            except BaseException as error:
+                finished.put((index, None, error))
+                return
 
     def collect() -> None:
         index, outcomes[index], error = finished.get()
-        if error:
+        if isinstance(error, BrokenExecutor):
+            hooks.notice("A helper process died, perhaps short of memory. This one takes over.")
+            outcomes[index] = function(jobs[index])
+        elif error:
             raise error
         hooks.progress(task, len(outcomes), len(jobs))
 
@@ -97,6 +103,8 @@ def _helpers(count: int, drive: Callable[[Executor], None]) -> Iterator[None]:
         one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         watch = {"initializer": _exit_with_parent, "initargs": (os.getpid(),)}
         pools.append(ProcessPoolExecutor(count, env=one_thread, **watch))
+        # Helpers inherit this. Ctrl-C reaches them too, but it is this process that ends them.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         for _ in range(count):
             threading.Thread(target=quietly, args=pools, daemon=True).start()
 

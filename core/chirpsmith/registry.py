@@ -1,14 +1,18 @@
 """From names to components. Listing imports nothing; loading imports one plugin."""
 
 import inspect
+import os
+import sys
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from pathlib import Path
 from typing import Any
 
 import attrs
 
 from chirpsmith import config, hooks, protocols
+from chirpsmith.caching import code_key, file_key
 from chirpsmith.errors import PluginError, unknown_name
 
 KINDS: Mapping[str, tuple[str, type]] = {
@@ -49,18 +53,43 @@ def plugin_class(kind: str, name: str) -> type:
     if rivals:
         homes = " and ".join(getattr(each, "value", str(each)) for each in offers[name])
         raise PluginError(f"Several {kind} plugins are named {name!r}: {homes}. Remove one.")
+    return imported(f"{kind} plugin {name!r}", offer, KINDS[kind][1])
+
+
+def imported(what: str, offer: EntryPoint | type, protocol: type) -> type:
+    """The attrs class that `offer` names, which must have every member of `protocol`."""
     try:
         cls = offer.load() if isinstance(offer, EntryPoint) else offer
     except Exception as error:
-        raise PluginError(f"The {kind} plugin {name!r} cannot be imported: {error!r}") from error
+        raise PluginError(f"The {what} cannot be imported: {error!r}") from error
     if not (isinstance(cls, type) and attrs.has(cls)):
-        raise PluginError(f"The {kind} plugin {name!r} must be an attrs class.")
-    protocol = KINDS[kind][1]
+        raise PluginError(f"The {what} must be an attrs class.")
     if missing := [m for m in vars(protocol) if not m.startswith("_") and not hasattr(cls, m)]:
-        raise PluginError(
-            f"The {kind} plugin {name!r} is no {protocol.__name__}: it lacks {', '.join(missing)}."
-        )
+        raise PluginError(f"The {what} is no {protocol.__name__}: it lacks {', '.join(missing)}.")
     return cls
+
+
+def component_key(component: Any) -> list[object]:
+    """Part of a cache key: a component's class, code and settings, and the files that they name."""
+    cls, settings = type(component), config.unstructure(component, free=False)
+    module = sys.modules[cls.__module__]
+    if hasattr(module, "__file__") and getattr(module, cls.__name__, None) is cls:
+        file = Path(inspect.getfile(module))
+        code = code_key([file.parent if module.__package__ else file])
+    else:  # a notebook's class, which has no file
+        import cloudpickle
+
+        code = [cloudpickle.dumps(cls).hex()]
+    return [cls.__module__, cls.__qualname__, settings, code, file_key(_files_in(settings))]
+
+
+def _files_in(value: Any) -> list[Path]:
+    if isinstance(value, Mapping | list):
+        parts = value.values() if isinstance(value, Mapping) else value
+        return [path for part in parts for path in _files_in(part)]
+    # Unlike Path's own test, this one takes text of any length.
+    named = isinstance(value, str) and os.path.isfile(value)  # noqa: PTH113
+    return [Path(value)] if named else []
 
 
 def describe(name: str) -> list[dict[str, Any]]:

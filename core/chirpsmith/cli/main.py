@@ -1,10 +1,11 @@
 """The `chirpsmith` command. Subcommands come from the `chirpsmith.commands` entry points."""
 
 import json
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import EntryPoint, entry_points, version
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -24,13 +25,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
     named = [entry for entry in commands if words[:1] == [entry.name]]
     for entry in named or sorted(commands, key=lambda entry: entry.name):
         app.command(entry.name)(_command(entry))
+    # A batch system's request to stop tidies up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(words, prog_name="chirpsmith")
     except (ChirpsmithError, OSError) as error:
-        if "--json" in words:
-            print(json.dumps({"error": str(error)}))
-        # Errors can quote a program or a server, which must not steer the terminal.
-        sys.exit("Error: " + "".join(c for c in str(error) if c.isprintable() or c == "\n"))
+        _fail(str(error), "--json" in words)
+    except MemoryError as error:
+        _fail(f"There is too little memory. {error}".strip(), "--json" in words)
+
+
+def _fail(message: str, as_json: bool) -> NoReturn:
+    if as_json:
+        print(json.dumps({"error": message}))
+    # Errors can quote a program or a server, which must not steer the terminal.
+    sys.exit("Error: " + "".join(c for c in message if c.isprintable() or c == "\n"))
 
 
 def _command(entry: EntryPoint) -> Callable[..., Any]:

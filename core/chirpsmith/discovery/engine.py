@@ -31,13 +31,11 @@ from chirpsmith.discovery.records import (
 )
 from chirpsmith.discovery.settings import EngineSettings
 from chirpsmith.discovery.store import Entry, Store
+from chirpsmith.discovery.summary import EXHAUSTED, SPENT
 from chirpsmith.errors import ProgramError
 from chirpsmith.protocols import Proposer, SearchStrategy
 
 REPAIRABLE = frozenset({Status.INVALID, Status.FAILED, Status.REJECTED})
-_SPENT, _EXHAUSTED = "the evaluation budget is spent", "the strategy has nothing more to try"
-FINISHED = (_SPENT, _EXHAUSTED)
-"""What `Engine.run` says when neither dollars nor time cut the search short."""
 _SEED = Request("seed", Intent.CREATE)
 _STRATEGY_STREAM, _PROPOSER_STREAM = range(2)
 
@@ -96,7 +94,7 @@ class Engine:
             return str(error)
         finally:
             self.budget.halt("the search has ended")
-        return _EXHAUSTED if self._evaluations < self.budget.limits.evaluations else _SPENT
+        return EXHAUSTED if self._evaluations < self.budget.limits.evaluations else SPENT
 
     def _begin_next(self) -> bool:
         number = len(self.history) + len(self._pending)

@@ -10,13 +10,13 @@ from typing import Any, Self, TypeVar
 
 import attrs
 
-from chirpsmith import cluster, config
+from chirpsmith import caching, cluster, config
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.plan import Plan
 from chirpsmith.discovery.runners import ClusterRunner, LocalRunner, Runner
 from chirpsmith.discovery.sandbox import Sandbox
 from chirpsmith.parallel import worker_count
-from chirpsmith.protocols import Shiftable, Split
+from chirpsmith.protocols import Keyed, Shiftable, Split
 
 T = TypeVar("T")
 
@@ -36,6 +36,7 @@ class Lab:
     def __enter__(self) -> Self:
         self._stack = ExitStack()
         self._cluster = self._stack.enter_context(cluster.connected(self._scheduler))
+        self._stack.enter_context(caching.leased())
         self._context = copy_context()
         threads = _CALLS_IN_FLIGHT_ON_A_CLUSTER if self._cluster else self.workers
         self._executor = ThreadPoolExecutor(threads)
@@ -46,7 +47,10 @@ class Lab:
         self._stack.close()
 
     def warm_up(self, plan: Plan) -> None:
-        """Start the sandbox, and refuse now if it cannot confine what `plan` will write."""
+        """Start the sandbox, and refuse now a wrong key, or code that it cannot confine."""
+        for backend in plan.backends.values():
+            if isinstance(backend, Keyed):
+                self._once([type(backend).__name__, config.unstructure(backend)], backend.check_key)
         if not self._cluster:
             sandbox = self._sandbox(plan)
             if plan.proposer.uses_model:

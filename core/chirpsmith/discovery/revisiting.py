@@ -12,7 +12,7 @@ import attrs
 from chirpsmith import config, hooks
 from chirpsmith.discovery.budget import Budget, StoppedError
 from chirpsmith.discovery.conversation import Message, Reply
-from chirpsmith.discovery.engine import FINISHED, Engine
+from chirpsmith.discovery.engine import Engine
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.models import Models
@@ -23,6 +23,7 @@ from chirpsmith.discovery.run import locked, refuse_changes
 from chirpsmith.discovery.settings import BudgetSettings
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.stored import Candidate, StoredRun, read_candidates
+from chirpsmith.discovery.summary import FINISHED
 from chirpsmith.errors import SettingsError
 
 _FOLDER = "revisits"

@@ -2,18 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import attrs
-from filelock import FileLock, Timeout
 
-from chirpsmith import config, hooks
+from chirpsmith import config, hooks, locks
 from chirpsmith.discovery import audit
 from chirpsmith.discovery.budget import Budget
-from chirpsmith.discovery.engine import FINISHED, Engine
+from chirpsmith.discovery.engine import Engine
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.finals import Finals
 from chirpsmith.discovery.lab import Lab
@@ -23,7 +22,7 @@ from chirpsmith.discovery.pruning import prune
 from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import Result, Standing
 from chirpsmith.discovery.store import Store
-from chirpsmith.discovery.summary import Summary
+from chirpsmith.discovery.summary import FINISHED, Summary
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike, read_text, write_text
 
@@ -169,16 +168,9 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
         yield Run(plan, folder, lab, store, evaluator)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[None]:
     """Make `folder`, and keep other processes out of it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise DataError(f"Another process is using {folder}.") from None
-    with lock:
-        yield
+    return locks.reserved(folder, folder / ".lock")
 
 
 def refuse_strangers(folder: Path, mark: str, outputs: Iterable[str]) -> None:

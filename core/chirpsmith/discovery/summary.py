@@ -13,6 +13,9 @@ from chirpsmith.discovery.records import Result, Status
 from chirpsmith.discovery.tasks import SPLITS
 
 SUMMARY_VERSION = 1
+SPENT, EXHAUSTED = "the evaluation budget is spent", "the strategy has nothing more to try"
+FINISHED = (SPENT, EXHAUSTED)
+"""The values of `stopped` if neither dollars nor time cut the search short: part of the format."""
 
 
 @attrs.frozen

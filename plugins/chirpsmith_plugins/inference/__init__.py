@@ -1,17 +1,11 @@
 """Parameter estimation: from strain and a GPS time to a posterior."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from chirpsmith.lazy import on_first_use
 
 if TYPE_CHECKING:
     from chirpsmith_plugins.inference.estimating import infer
 
 __all__ = ["infer"]
-
-
-def __getattr__(name: str) -> Any:
-    """Loaded on first use, so that listing the commands compiles nothing."""
-    if name != "infer":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from chirpsmith_plugins.inference.estimating import infer
-
-    return infer
+__getattr__ = on_first_use(__name__, {"infer": "estimating"})

@@ -55,29 +55,27 @@ def infer(
         neural = NeuralSampler.of(setup, sections["training"], device)
     elif device != "cpu":
         raise SettingsError("--device is for --method sbi; mcmc runs on the CPU.")
-    if out:
-        outputs.check_free(Path(out), force)
-    recording = setup.record([files] if isinstance(files, str | os.PathLike) else files, gps)
-    with threadpool_limits(1):  # the matrices are small, and threads would only spin
-        marginal, starts = prepare(recording, setup, rng)
-    if method == "sbi":
-        sampled = neural.sample(marginal, np.vstack(starts), rng, cores)
-    else:
-        sampled = mcmc.sample(marginal, starts, setup.settings, rng, cores)
-    likelihood = Likelihood(marginal.observation, setup.waveform)
-    sources = marginal.completed(coordinates.sources_at(sampled.points), sampled.found, rng)
-    posterior = Posterior(
-        with_derived(sources, likelihood),
-        likelihood,
-        setup.prior,
-        method,
-        setup.waveform_settings,
-        sampled.diagnostics,
-        sampled.faults,
-        time.perf_counter() - began,
-    )
-    if out:
-        outputs.write(posterior, Path(out))
+    with outputs.writer(Path(out) if out else None, force) as write:
+        recording = setup.record([files] if isinstance(files, str | os.PathLike) else files, gps)
+        with threadpool_limits(1):  # the matrices are small, and threads would only spin
+            marginal, starts = prepare(recording, setup, rng)
+        if method == "sbi":
+            sampled = neural.sample(marginal, np.vstack(starts), rng, cores)
+        else:
+            sampled = mcmc.sample(marginal, starts, setup.settings, rng, cores)
+        likelihood = Likelihood(marginal.observation, setup.waveform)
+        sources = marginal.completed(coordinates.sources_at(sampled.points), sampled.found, rng)
+        posterior = Posterior(
+            with_derived(sources, likelihood),
+            likelihood,
+            setup.prior,
+            method,
+            setup.waveform_settings,
+            sampled.diagnostics,
+            sampled.faults,
+            time.perf_counter() - began,
+        )
+        write(posterior)
     if posterior.faults:
         kept = f" The samples are in {out}, marked as unconverged." if out else ""
         raise UnreliableError(

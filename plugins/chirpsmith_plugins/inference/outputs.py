@@ -1,16 +1,18 @@
 """A posterior as a result file of Bilby's, with its pictures beside it."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from chirpsmith import config
-from chirpsmith.errors import SettingsError
-from chirpsmith.files import refuse_overwrite, written_whole
+from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.files import written_together
 from chirpsmith_plugins.inference.posterior import Posterior
 from chirpsmith_plugins.inference.prior import Prior
 
@@ -28,31 +30,32 @@ def paths(out: Path) -> tuple[Path, Path, Path]:
     return out, out.with_name(f"{out.stem}_corner.png"), out.with_name(f"{out.stem}_waveform.png")
 
 
-def check_free(out: Path, force: bool) -> None:
-    """Stop before any work if the outputs cannot be written."""
+@contextmanager
+def writer(out: Path | None, force: bool) -> Iterator[Callable[[Posterior], None]]:
+    """Yield what writes a posterior to `out`, if that is given. Refuses now if it could not."""
+    if out is None:
+        yield lambda posterior: None
+        return
     if out.suffix not in _SUFFIXES:
         raise SettingsError(f"--out must end in {' or '.join(_SUFFIXES)}, for Bilby to open it.")
-    for path in paths(out):
-        refuse_overwrite(path, force)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out.parent).close()
+    with written_together(paths(out), force) as scratches:
+        yield partial(_write, out, *scratches)
 
 
-def write(posterior: Posterior, out: Path) -> None:
+def _write(out: Path, result: Path, corner: Path, waveform: Path, posterior: Posterior) -> None:
     from chirpsmith_plugins.inference import plots
 
-    _, corner, waveform = paths(out)
-    with written_whole(out) as scratch, tempfile.TemporaryDirectory(dir=out.parent) as folder:
+    with tempfile.TemporaryDirectory() as folder, _quiet_bilby():
         # Bilby picks the format, and the file's name, by the suffix.
         made = Path(folder) / ("result.json" if out.suffix == ".json" else "result.hdf5")
-        with _quiet_bilby():
-            _result(posterior, out.stem).save_to_file(
-                str(made), extension=made.suffix[1:], outdir=folder
-            )
-        made.replace(scratch)
-    for path, draw in ((corner, plots.corner_figure), (waveform, plots.waveform_figure)):
-        with written_whole(path) as scratch:
-            draw(posterior).savefig(scratch, format="png", dpi=100)
+        _result(posterior, out.stem).save_to_file(
+            str(made), extension=made.suffix[1:], outdir=folder
+        )
+        if made.with_suffix(".pkl").exists():  # its only sign of a failed write
+            raise DataError(f"Cannot write {out}: Bilby failed to save it in {made.parents[1]}.")
+        shutil.copyfile(made, result)
+    plots.corner_figure(posterior).savefig(corner, format="png", dpi=100)
+    plots.waveform_figure(posterior).savefig(waveform, format="png", dpi=100)
 
 
 @contextmanager

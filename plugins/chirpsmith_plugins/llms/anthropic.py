@@ -1,6 +1,7 @@
 """The `anthropic` backend."""
 
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -8,13 +9,12 @@ from attrs import field, frozen
 
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.conversation import Prompt, Reply, Stop, Usage
-from chirpsmith_plugins.llms.hosted import DEFAULT_MAX_TOKENS, Hosted
+from chirpsmith_plugins.llms.hosted import DEFAULT_MAX_TOKENS, PROBE_SECONDS, Hosted
 
 if TYPE_CHECKING:
     import anthropic
 
 _STOPS = {
-    None: Stop.TRUNCATED,  # the stream broke off
     "max_tokens": Stop.TRUNCATED,
     "model_context_window_exceeded": Stop.TRUNCATED,
     "refusal": Stop.REFUSED,
@@ -43,23 +43,33 @@ class Anthropic(Hosted):
             api_key=self.key or "none",
             base_url=self.url,
             timeout=self.timeout,
-            max_retries=self.retries,
+            max_retries=0,
         )
 
     def largest_usage(self, prompt: Prompt) -> Usage:
         usage = super().largest_usage(prompt)
         return attrs.evolve(usage, cache_write_tokens=usage.input_tokens)
 
-    def complete(self, prompt: Prompt) -> Reply:
+    def probes(self) -> Sequence[Callable[[], object]]:
+        client = self._client.with_options(timeout=PROBE_SECONDS)
+        return client.models.list, partial(
+            client.messages.create, model=self.model, messages=[], max_tokens=1
+        )
+
+    def attempt(self, prompt: Prompt) -> Reply:
         import anthropic
         import httpx2
 
+        response = None
         try:
             # The SDK refuses long replies unless they are streamed.
             with self._client.messages.stream(**self._request(prompt)) as stream:
+                response = stream.response
                 message = stream.get_final_message()
         except (anthropic.AnthropicError, httpx2.HTTPError, AssertionError) as error:
-            return self.failure(error)
+            return self.failure(error, response)
+        if message.stop_reason is None:
+            return self.failure(EOFError("the reply broke off"))
         text = "".join(block.text for block in message.content if block.type == "text")
         thought = "".join(block.thinking for block in message.content if block.type == "thinking")
         counts = message.usage

@@ -1,7 +1,8 @@
 """What backends behind an HTTP API share: keys, prices, and errors that keep keys out."""
 
 import os
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 import attrs
@@ -9,13 +10,15 @@ from attrs import field, frozen
 
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.conversation import Prompt, Reply, Stop, Usage
-from chirpsmith.errors import BackendError, SettingsError
+from chirpsmith.errors import SettingsError
+from chirpsmith_plugins.llms.retrying import OutageError, backend_error, patiently
 
 DEFAULT_MAX_TOKENS = 16_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _OVERFLOW_SIGNS = ("context_length", "context length", "context size", "prompt is too long")
 _TOKENS_PER_MESSAGE = 16
 _SHORTEST_SECRET = 8
+PROBE_SECONDS = 10.0
 
 
 @frozen(slots=False)
@@ -56,9 +59,9 @@ class Hosted:
         default=900.0, validator=within(0.01), metadata=doc("Seconds to wait.", free=True)
     )
     retries: int = field(
-        default=6,
+        default=10,
         validator=within(0),
-        metadata=doc("Further tries after a rate limit, server error or time-out.", free=True),
+        metadata=doc("Further tries after a rate limit, server error or silence.", free=True),
     )
 
     def __attrs_post_init__(self) -> None:
@@ -126,18 +129,61 @@ class Hosted:
     def cost_bound(self, prompt: Prompt) -> float:
         return self.price(self.largest_usage(prompt))
 
+    def complete(self, prompt: Prompt) -> Reply:
+        blanks: list[Reply] = []
+
+        def attempt() -> Reply:
+            reply = self.attempt(prompt)
+            billed = reply.cost_usd + sum(blank.cost_usd for blank in blanks)
+            if reply.stop is Stop.COMPLETE and not (reply.text + reply.reasoning).strip():
+                # A blank is asked for again while the call's bound allows. One that was written,
+                # and keeps coming, is the model's own answer.
+                another = attrs.evolve(reply.usage, output_tokens=self.token_limit or 0)
+                affordable = billed + self.price(another) <= self.cost_bound(prompt)
+                if (affordable and len(blanks) < self.retries) or not reply.usage.output_tokens:
+                    blanks.extend([reply] * affordable)
+                    raise OutageError(f"{self.model} at {self.url} gave an empty reply.")
+            return attrs.evolve(reply, cost_usd=billed)
+
+        return patiently(attempt, self.retries)
+
+    def check_key(self) -> None:
+        """Refuse a wrong key now, at no cost. Any other trouble is left for the first real call."""
+        if not self.key:
+            return
+        # A restricted key may be unable to list models, so only a second refusal counts.
+        for probe in self.probes():
+            try:
+                probe()
+                return
+            except Exception as error:
+                if getattr(error, "status_code", None) != 401:
+                    return
+                refusal = error
+        self.failure(refusal)
+
+    def attempt(self, prompt: Prompt) -> Reply:
+        """One request."""
+        raise NotImplementedError
+
+    def probes(self) -> Sequence[Callable[[], object]]:
+        """Free requests: for the list of models, and for a reply to no messages."""
+        raise NotImplementedError
+
     def reply(self, text: str, reasoning: str, stop: Stop, usage: Usage) -> Reply:
         text, reasoning = self._without_key(text), self._without_key(reasoning)
         return Reply(text, stop, usage, self.price(usage), self.model, reasoning)
 
-    def failure(self, error: Exception) -> Reply:
-        """An overlong prompt costs one candidate. Any other error stops the run."""
+    def failure(self, error: Exception, response: Any = None) -> Reply:
+        """An overlong prompt costs one candidate. Any other error is raised."""
         message, status = self._without_key(str(error)), getattr(error, "status_code", None)
         if status in (400, 413) and any(sign in message.lower() for sign in _OVERFLOW_SIGNS):
             return self.reply("", message, Stop.TRUNCATED, Usage())
         hint = " Check the key; llm.api_key_env names its variable." if status in (401, 403) else ""
+        cause = " ".join(message.split())[:500].rstrip(".") or "it sent nothing"
+        text = f"{self.model} at {self.url} failed: {cause}.{hint}"
         # Not chained: the SDK's error holds the request, and so the key.
-        raise BackendError(f"{self.model} at {self.url} failed: {message[:500]}{hint}") from None
+        raise backend_error(text, getattr(error, "response", response)) from None
 
     def _without_key(self, text: str) -> str:
         return text.replace(self.key, "[key]") if len(self.key) >= _SHORTEST_SECRET else text

@@ -1,13 +1,14 @@
 """The `openai` backend."""
 
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import field, frozen
 
 from chirpsmith.config import doc
 from chirpsmith.discovery.conversation import Prompt, Reply, Stop, Usage
-from chirpsmith_plugins.llms.hosted import Hosted
+from chirpsmith_plugins.llms.hosted import PROBE_SECONDS, Hosted
 
 if TYPE_CHECKING:
     import openai
@@ -35,10 +36,16 @@ class OpenAI(Hosted):
             api_key=self.key or "none",
             base_url=self.url,
             timeout=self.timeout,
-            max_retries=self.retries,
+            max_retries=0,
         )
 
-    def complete(self, prompt: Prompt) -> Reply:
+    def probes(self) -> Sequence[Callable[[], object]]:
+        client = self._client.with_options(timeout=PROBE_SECONDS)
+        return client.models.list, partial(
+            client.chat.completions.create, model=self.model, messages=[]
+        )
+
+    def attempt(self, prompt: Prompt) -> Reply:
         import openai
 
         options: dict[str, Any] = {
@@ -47,18 +54,20 @@ class OpenAI(Hosted):
             "reasoning_effort": self.effort,
             self.limit_field: self.token_limit,
         }
+        chosen = {name: value for name, value in options.items() if value is not None}
         try:
-            chosen = {name: value for name, value in options.items() if value is not None}
-            response = self._client.chat.completions.create(model=self.model, **chosen)
+            raw = self._client.chat.completions.with_raw_response.create(model=self.model, **chosen)
+            response = raw.parse()
         except (openai.OpenAIError, ValueError) as error:
             return self.failure(error)
         if not getattr(response, "choices", None):
-            return self.failure(ValueError(f"the answer is no chat completion: {response}"))
+            return self.failure(ValueError(f"the answer is no chat completion: {raw.text}"), raw)
         choice = response.choices[0]
         message = choice.message
         reasoning = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", "")
         stop = Stop.REFUSED if message.refusal else _STOPS.get(choice.finish_reason, Stop.COMPLETE)
-        usage = _usage(response.usage) if response.usage else self.largest_usage(prompt)
+        unreported = self.largest_usage(prompt) if message.content or reasoning else Usage()
+        usage = _usage(response.usage) if response.usage else unreported
         return self.reply(message.content or "", reasoning or "", stop, usage)
 
 

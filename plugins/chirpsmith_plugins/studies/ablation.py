@@ -1,7 +1,6 @@
 """`ablate`: every arm of a study, at every seed, on shared data and under one cap."""
 
 import json
-from collections.abc import Sequence
 from contextlib import closing
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -11,7 +10,6 @@ import attrs
 
 from chirpsmith import config, hooks
 from chirpsmith.discovery.lab import Lab
-from chirpsmith.discovery.plan import Plan
 from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import Result, Standing
 from chirpsmith.discovery.run import locked, opened_run, refuse_changes, refuse_strangers
@@ -53,7 +51,7 @@ def ablate(
     refuse_strangers(folder, MANIFEST, ["run.db", REPORT, *(f"{name}.csv" for name in COLUMNS)])
     if (folder / MANIFEST).exists():
         read_manifest(folder)
-    plans = [design.plan(arm, 0) for arm in design.arms]
+    plans = design.plans
     manifest = {
         "format_version": STUDY_VERSION,
         "seeds": design.seeds,
@@ -63,8 +61,8 @@ def ablate(
         ],
     }
     purse = Purse(plans[0].budget.usd, _spent(folder))
-    hooks.notice(_announcement(design, plans, purse))
-    _check_stored(design, plans, folder)
+    hooks.notice(_announcement(design, purse))
+    _check_stored(design, folder)
     if dry_run:
         return Study.of(folder, manifest)
     with locked(folder), Lab(workers, scheduler) as lab:
@@ -77,7 +75,8 @@ def ablate(
         return write_study_report(folder)
 
 
-def _announcement(design: Design, plans: Sequence[Plan], purse: Purse) -> str:
+def _announcement(design: Design, purse: Purse) -> str:
+    plans = design.plans
     budgets = " or ".join(map(str, sorted({plan.budget.evaluations for plan in plans})))
     money = "No arm uses a model, so it costs nothing."
     if any(plan.backends for plan in plans):
@@ -96,8 +95,8 @@ def _spent(folder: Path) -> float:
     return total
 
 
-def _check_stored(design: Design, plans: Sequence[Plan], folder: Path) -> None:
-    for arm, plan in zip(design.arms, plans, strict=True):
+def _check_stored(design: Design, folder: Path) -> None:
+    for arm, plan in zip(design.arms, design.plans, strict=True):
         settings = plan.settings(free=False)
         for seed in range(design.seeds):
             place = run_folder(folder, arm.folder, seed)

@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import attrs
@@ -35,7 +36,7 @@ class Arm:
         return f"{words or 'arm'}-{hashlib.sha256(self.label.encode()).hexdigest()[:6]}"
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Design:
     arms: Sequence[Arm]
     seeds: int
@@ -67,6 +68,11 @@ class Design:
         except SettingsError as error:
             raise SettingsError(f"In the arm {arm.label!r}: {error}") from error
 
+    @cached_property
+    def plans(self) -> list[Plan]:
+        """One for each arm, to read settings from. A run needs its own: strategies hold state."""
+        return [self.plan(arm, 0) for arm in self.arms]
+
     def _check(self) -> None:
         for changes in (self.common, *(arm.changes for arm in self.arms)):
             if "seed" in config.sections(changes)["engine"]:
@@ -75,7 +81,7 @@ class Design:
         for arm in self.arms:
             if "budget" in arm.changes:
                 raise SettingsError("Arms are compared at equal budgets: set [budget] for all.")
-        plans = {arm.label: self.plan(arm, 0) for arm in self.arms}
+        plans = {arm.label: plan for arm, plan in zip(self.arms, self.plans, strict=True)}
         if len(plans) < len(self.arms):
             raise SettingsError("Two arms have the same name: a value in the grid is repeated.")
         seen: dict[str, str] = {}

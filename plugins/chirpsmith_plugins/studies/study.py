@@ -12,6 +12,7 @@ import attrs
 
 from chirpsmith.discovery.records import Score
 from chirpsmith.discovery.stored import StoredRun
+from chirpsmith.discovery.summary import EXHAUSTED
 from chirpsmith.files import PathLike, read_json
 from chirpsmith_plugins.studies import intervals
 from chirpsmith_plugins.studies.analyses.phases import new_bests
@@ -50,7 +51,7 @@ class Trial:
     def read(cls, folder: Path, seed: int, budget: int) -> Self:
         run = StoredRun.read(folder)
         summary = run.summary
-        if summary and run.evaluations < budget and "nothing more" not in summary["stopped"]:
+        if summary and run.evaluations < budget and summary["stopped"] != EXHAUSTED:
             summary = None
         metric = {key: value for key, value in run.settings.items() if key.startswith("metric.")}
         contest = json.dumps([run.settings.get("problem.name"), metric, run.data], sort_keys=True)

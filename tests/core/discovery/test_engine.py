@@ -7,11 +7,11 @@ from contextlib import closing
 
 import attrs
 import pytest
-from filelock import FileLock
 
 import chirpsmith
 from chirpsmith import hooks
 from chirpsmith.discovery.records import Intent, Request, Score, Status
+from chirpsmith.discovery.run import locked
 from chirpsmith.discovery.sandbox import Sandbox
 from chirpsmith.errors import BackendError, DataError, ProgramError, SettingsError
 from tests.support import toy
@@ -293,7 +293,7 @@ def test_an_edited_best_program_is_kept(tmp_path):
 
 
 def test_a_folder_in_use_or_from_a_later_release_is_refused(tmp_path):
-    with FileLock(tmp_path / ".lock"), pytest.raises(DataError, match="Another process"):
+    with locked(tmp_path), pytest.raises(DataError, match="Another process"):
         discover(tmp_path, 1)
     discover(tmp_path, 1)
     with closing(sqlite3.connect(tmp_path / "run.db")) as database:

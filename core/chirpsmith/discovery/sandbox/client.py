@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from attrs import field, frozen
 
+from chirpsmith.caching import cache_folder
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.sandbox import wire
 from chirpsmith.discovery.sandbox.confinement import LAYERS
@@ -30,7 +31,7 @@ _ALLOCATOR = {
 # The server needs these to find its libraries and Numba's cache, and drops them before forking.
 _INHERITED = (
     *("HOME", "PATH", "LD_LIBRARY_PATH", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"),
-    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
+    *("CHIRPSMITH_CACHE_GB", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"),
 )
 
 
@@ -73,7 +74,7 @@ class Sandbox:
         setup = {"control": theirs.fileno(), "driver": driver, "preload": list(preload)}
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        environment |= _ALLOCATOR
+        environment |= _ALLOCATOR | {"CHIRPSMITH_CACHE": str(cache_folder())}
         environment |= {"PYTHONPATH": search_path, "PYTHONHASHSEED": "0", **_ONE_THREAD}
         server = [sys.executable, "-P", "-m", "chirpsmith.discovery.sandbox.server"]
         with theirs:

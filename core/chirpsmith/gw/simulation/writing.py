@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from chirpsmith import cluster, config
 from chirpsmith.errors import DataError
-from chirpsmith.files import PathLike, refuse_overwrite, written_whole
+from chirpsmith.files import PathLike, written_together
 from chirpsmith.gw.datasets import DataSet
 from chirpsmith.gw.hdf import open_hdf, stamp_version
 from chirpsmith.gw.reading import StrainSettings
@@ -57,15 +56,11 @@ def simulate(
     waveform = choose_waveform(sections["waveform"], options.dataset)
     reading = config.build(StrainSettings, sections["strain"], "strain")
     folder = Path(out)
-    for path in DataSet.files(folder):
-        refuse_overwrite(path, force)
-    plan = recipes(options, waveform, reading)
-    _require_room(folder, sum(recipe.end - recipe.start for recipe in plan))
     facts = {"simulation": config.unstructure(options), "waveform": config.unstructure(waveform)}
-    with cluster.connected(scheduler), ExitStack() as stack:
-        foreground, background, injections = (
-            stack.enter_context(written_whole(path)) for path in DataSet.files(folder)
-        )
+    outputs = written_together(DataSet.files(folder), force)
+    with outputs as (foreground, background, injections), cluster.connected(scheduler):
+        plan = recipes(options, waveform, reading)
+        _require_room(folder, sum(recipe.end - recipe.start for recipe in plan))
         places = zip(_allocate(foreground, plan), _allocate(background, plan), strict=True)
         jobs = [_Job(recipe, *place) for recipe, place in zip(plan, places, strict=True)]
         _write_injections(injections, parallel_map(_fill, jobs, workers, "Simulating"), facts)
@@ -73,7 +68,6 @@ def simulate(
 
 
 def _require_room(folder: Path, seconds: int) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     needed, free = seconds * _BYTES_PER_SECOND, shutil.disk_usage(folder).free
     if needed > free:
         raise DataError(f"This needs {needed / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB.")

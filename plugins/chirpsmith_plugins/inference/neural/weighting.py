@@ -10,8 +10,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from chirpsmith import config, hooks
-from chirpsmith.files import cached, code_key
+from chirpsmith.caching import cached, code_key
 from chirpsmith.gw.strain import Floats
+from chirpsmith.registry import component_key
 from chirpsmith_plugins.inference import coordinates
 from chirpsmith_plugins.inference.event import Setup
 from chirpsmith_plugins.inference.marginal import MOST_DRAWS, MarginalLikelihood
@@ -57,8 +58,9 @@ class NeuralSampler:
 
         # The sampler's seed moves the window a little, and is no reason to train again.
         data = hashlib.sha256(observation.strain.tobytes()).hexdigest()
-        settings = map(config.unstructure, (self.trainer, self.setup.prior, self.setup.waveform))
-        key = [data, *settings, code_key([Path(__file__).parent])]
+        parts = self.trainer, self.setup.prior, self.setup.settings.conditioning
+        code = code_key([Path(__file__).parents[1]])
+        key = [data, *map(config.unstructure, parts), component_key(self.setup.waveform), code]
         return Network.read(cached("posteriors", key, build) / "sbi.npz")
 
     def sample(

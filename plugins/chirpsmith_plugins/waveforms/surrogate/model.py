@@ -9,8 +9,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from chirpsmith.caching import file_key
 from chirpsmith.errors import DataError, unknown_name
-from chirpsmith.files import file_key
 from chirpsmith.gw.sources import SOLAR_MASS_SECONDS, Domain
 from chirpsmith.gw.strain import Floats
 from chirpsmith.weights import read_weights, write_weights
