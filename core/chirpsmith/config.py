@@ -1,6 +1,7 @@
 """Settings: a TOML file and overrides become frozen attrs classes, through cattrs."""
 
 import math
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -50,10 +51,14 @@ def read_settings(file: PathLike | None = None, overrides: Iterable[str] = ()) -
 
 
 def read_toml(file: PathLike) -> dict[str, Any]:
+    text = read_text(Path(file))
     try:
-        return tomllib.loads(read_text(Path(file)))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{file} is not valid TOML: {error}") from error
+        # Quoted, the line shows what an editor hides: a curly quote, or a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + repr(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
+        raise SettingsError(f"{file} is not valid TOML: {error}{line}") from error
 
 
 def _parse_override(text: str) -> dict[str, Any]:

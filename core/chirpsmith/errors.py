@@ -53,6 +53,8 @@ def naming_a_full_disk(path: os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        # NumPy gives no number, but "800 requested and 96 written".
+        number = errno.ENOSPC if " requested and " in str(error) else error.errno
+        if number is None or number not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        raise DataError(f"Cannot write {path}: {os.strerror(error.errno)}.") from error
+        raise DataError(f"Cannot write {path}: {os.strerror(number)}.") from error

@@ -77,12 +77,14 @@ def read_text(path: Path) -> str:
         raise DataError(f"Cannot read {path} as UTF-8 text: {error}") from error
 
 
-def read_json(path: Path, version: int) -> dict[str, Any]:
-    """An object that we wrote, with this `format_version`."""
+def read_json(path: Path, version: int, keys: Sequence[str] = ()) -> dict[str, Any]:
+    """An object that we wrote, with this `format_version` and these `keys`."""
     try:
         content = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise DataError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(content, dict) or content.get("format_version") != version:
         raise DataError(f"{path} is not Chirpsmith's, or not of format version {version}.")
+    if missing := [key for key in keys if key not in content]:
+        raise DataError(f"{path} is damaged: it lacks {', '.join(missing)}.")
     return content

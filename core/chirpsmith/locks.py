@@ -45,10 +45,17 @@ def reserved(path: Path, lock: Path) -> Iterator[None]:
     """Keep other processes from `path` by holding `lock`, or refuse at once if one has it."""
     with ExitStack() as stack:
         try:
-            lock.parent.mkdir(parents=True, exist_ok=True)
+            if not lock.parent.exists():
+                stack.callback(_remove_if_empty, lock.parent)
+                lock.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(locked(lock, wait=False))
         except BlockingIOError:
             raise DataError(f"Another process is using {path}.") from None
         except OSError as error:
             raise DataError(f"Cannot write {path}: {error.strerror}.") from error
         yield
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

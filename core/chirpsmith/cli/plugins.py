@@ -16,20 +16,25 @@ def plugins(
 ) -> None:
     """List the plugins, or show one's settings."""
     from chirpsmith import registry
-    from chirpsmith.cli import display
 
     options.settings(config, overrides, ())
     if as_json:
-        display.print_json({"plugins": registry.describe(name)} if name else registry.plugins())
+        found = {"plugins": registry.describe(name)} if name else registry.plugins()
+        print(json.dumps(found, indent=2))
     elif name:
-        for plugin in registry.describe(name):
-            display.say(f"{plugin['name']} ({plugin['kind']})\n\n{plugin['summary']}\n")
-            rows = [_row(plugin["kind"], setting) for setting in plugin["settings"]]
-            if rows:
-                display.print_table(("Setting", "Default", "Meaning"), rows)
-    else:
-        listing = registry.plugins().items()
-        display.print_table(("Kind", "Plugins"), [(k, ", ".join(names)) for k, names in listing])
+        _describe(registry.describe(name))
+    else:  # without Rich, which takes as long to import as the rest of this command
+        for kind, names in registry.plugins().items():
+            print(f"{kind:<10}{', '.join(names)}")
+
+
+def _describe(found: list[dict[str, Any]]) -> None:
+    from chirpsmith.cli import display
+
+    for plugin in found:
+        display.say(f"{plugin['name']} ({plugin['kind']})\n\n{plugin['summary']}\n")
+        if rows := [_row(plugin["kind"], setting) for setting in plugin["settings"]]:
+            display.print_table(("Setting", "Default", "Meaning"), rows)
 
 
 def _row(kind: str, setting: dict[str, Any]) -> tuple[str, str, str]:

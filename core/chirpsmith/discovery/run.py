@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -160,7 +160,7 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
     with locked(folder), closing(Store(folder / "run.db", create=True)) as store:
         refuse_changes(folder, store.fact("settings") or {}, plan.settings(free=False))
         evaluator = lab.evaluator(plan)
-        refuse_changes(folder, store.fact("data") or {}, evaluator.identities())
+        _refuse_other_data(folder, store, plan, evaluator.identities())
         store.set_fact("settings", plan.settings(free=False))
         store.set_fact("all settings", plan.settings(free=True, models=False))
         store.set_fact("data", evaluator.identities())
@@ -168,9 +168,15 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
         yield Run(plan, folder, lab, store, evaluator)
 
 
-def locked(folder: Path) -> AbstractContextManager[None]:
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
     """Make `folder`, and keep other processes out of it."""
-    return locks.reserved(folder, folder / ".lock")
+    with locks.reserved(folder, folder / ".lock"):
+        try:
+            yield
+        except KeyboardInterrupt:
+            hooks.notice(f"Stopped. The work so far is in {folder}; the same command resumes it.")
+            raise
 
 
 def refuse_strangers(folder: Path, mark: str, outputs: Iterable[str]) -> None:
@@ -181,11 +187,23 @@ def refuse_strangers(folder: Path, mark: str, outputs: Iterable[str]) -> None:
 
 
 def refuse_changes(folder: Path, stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:
+    changed = [name for name, value in stored.items() if current.get(name, value) != value]
+    # Another plugin has other settings, which says nothing more.
+    swapped = tuple(name.removesuffix("name") for name in changed if name.endswith(".name"))
     if changes := [
-        f"{name} was {value!r} and is {current[name]!r}"
-        for name, value in stored.items()
-        if current.get(name, value) != value
+        f"{name} was {stored[name]!r} and is {current[name]!r}"
+        for name in changed
+        if name.endswith(".name") or not name.startswith(swapped)
     ]:
         raise SettingsError(
             f"{folder} holds a different run: {'; '.join(changes)}. Choose another --out."
         )
+
+
+def _refuse_other_data(folder: Path, store: Store, plan: Plan, data: Mapping[str, str]) -> None:
+    """Data may move, so its paths are free. If it is not the same, they are the likely cause."""
+    stored = store.fact("data") or {}
+    if stored and stored != data:
+        earlier = (store.fact("all settings") or {}).items()
+        paths = {name: value for name, value in earlier if name.startswith(("data.", "problem."))}
+        refuse_changes(folder, paths | stored, {**plan.settings(free=True), **data})

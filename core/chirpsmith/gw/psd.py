@@ -1,6 +1,5 @@
 """Noise power spectral densities: estimated from strain, or read from files."""
 
-import io
 from pathlib import Path
 
 import attrs
@@ -8,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from chirpsmith.errors import DataError
-from chirpsmith.files import read_text
 from chirpsmith.gw.filters import Singles, hann, short_transforms
 from chirpsmith.gw.hdf import open_hdf
+from chirpsmith.gw.psd_text import read_columns
 from chirpsmith.gw.strain import Floats
 
 _SEGMENTS_AT_ONCE = 32
@@ -75,12 +74,14 @@ def read_psd(path: Path) -> Psd:
 
     Zero and non-finite bins, such as those below a cut-off, count as missing.
     """
-    if path.suffix in (".hdf", ".hdf5", ".h5"):
+    if path.suffix.lower() in (".hdf", ".hdf5", ".h5"):
         with open_hdf(path) as file:
+            if getattr(file.get("data"), "ndim", 0) != 1 or "delta_f" not in file["data"].attrs:
+                raise DataError(f"{path} is no PSD of PyCBC's: a series `data` with a delta_f.")
             values = file["data"][()].astype(np.float64)
             frequencies = np.arange(len(values)) * float(file["data"].attrs["delta_f"])
     else:
-        frequencies, values = _two_columns(path)
+        frequencies, values = read_columns(path)
     known = np.isfinite(values) & (values > 0) & np.isfinite(frequencies)
     frequencies, order = np.unique(frequencies[known], return_index=True)
     values = values[known][order]
@@ -91,18 +92,3 @@ def read_psd(path: Path) -> Psd:
     psd = Psd(frequencies, values**2 if is_asd else values)
     psd.require_strain_units(str(path))
     return psd
-
-
-def _two_columns(path: Path) -> tuple[Floats, Floats]:
-    text = read_text(path).replace(",", " ").replace(";", " ").replace('"', " ")
-    lines = [line for line in text.splitlines() if line.strip()]
-    start = next((i for i, line in enumerate(lines) if line.split()[0][0].isdigit()), None)
-    try:
-        if start is None:
-            raise ValueError("no line starts with a number")
-        frequencies, values = np.loadtxt(io.StringIO("\n".join(lines[start:])), ndmin=2).T
-    except ValueError as error:
-        raise DataError(
-            f"{path} must hold two columns, frequency and noise, with decimal points: {error}."
-        ) from error
-    return frequencies, values

@@ -79,6 +79,8 @@ def advance(
         return [(row[0], row) for row in log_probability(points)]
 
     sampler = emcee.EnsembleSampler(*start.shape, with_blobs, moves=moves, vectorize=True)
+    # emcee's wrapper would print any error, and Ctrl-C, with a traceback.
+    sampler.log_prob_fn = with_blobs
     known = log_probability(start) if known is None else known
     seeded = np.random.RandomState(rng.integers(2**31)).get_state()
     state = emcee.State(start, known[:, 0], known, seeded, copy=True)

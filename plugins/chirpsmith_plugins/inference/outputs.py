@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from chirpsmith import config
-from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.errors import DataError, SettingsError, naming_a_full_disk
 from chirpsmith.files import written_together
 from chirpsmith_plugins.inference.posterior import Posterior
 from chirpsmith_plugins.inference.prior import Prior
@@ -22,6 +22,7 @@ BILBY_NAMES = {
     **{"distance": "luminosity_distance", "inclination": "theta_jn", "polarization": "psi"},
     **{"coa_phase": "phase", "tc": "geocent_time"},
 }
+_OTHER_BYTES = 200_000  # all that a result holds beside its samples
 _SUFFIXES = (".json", ".hdf5", ".h5")
 
 
@@ -45,17 +46,23 @@ def writer(out: Path | None, force: bool) -> Iterator[Callable[[Posterior], None
 def _write(out: Path, result: Path, corner: Path, waveform: Path, posterior: Posterior) -> None:
     from chirpsmith_plugins.inference import plots
 
-    with tempfile.TemporaryDirectory() as folder, _quiet_bilby():
+    with tempfile.TemporaryDirectory() as folder:
         # Bilby picks the format, and the file's name, by the suffix.
         made = Path(folder) / ("result.json" if out.suffix == ".json" else "result.hdf5")
-        _result(posterior, out.stem).save_to_file(
-            str(made), extension=made.suffix[1:], outdir=folder
-        )
-        if made.with_suffix(".pkl").exists():  # its only sign of a failed write
-            raise DataError(f"Cannot write {out}: Bilby failed to save it in {made.parents[1]}.")
+        with naming_a_full_disk(made), _quiet_bilby():
+            _save(posterior, out.stem, made)
         shutil.copyfile(made, result)
     plots.corner_figure(posterior).savefig(corner, format="png", dpi=100)
     plots.waveform_figure(posterior).savefig(waveform, format="png", dpi=100)
+
+
+def _save(posterior: Posterior, label: str, path: Path) -> None:
+    # HDF5 would crash on a full disk, so first see that there is room.
+    path.write_bytes(bytes(_OTHER_BYTES + sum(c.nbytes for c in posterior.samples.values())))
+    path.unlink()
+    _result(posterior, label).save_to_file(str(path), extension=path.suffix[1:], outdir=path.parent)
+    if path.with_suffix(".pkl").exists():  # Bilby's only sign of a failed write
+        raise DataError(f"Bilby could not write {path}.")
 
 
 @contextmanager

@@ -23,7 +23,7 @@ STUDY_VERSION = 1
 
 
 def read_manifest(folder: Path) -> Mapping[str, Any]:
-    return read_json(folder / MANIFEST, STUDY_VERSION)
+    return read_json(folder / MANIFEST, STUDY_VERSION, ("seeds", "arms"))
 
 
 def run_folder(study: Path, arm: str, seed: int) -> Path:

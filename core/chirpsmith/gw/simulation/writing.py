@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from rich.filesize import decimal
 
 from chirpsmith import cluster, config
 from chirpsmith.errors import DataError
@@ -70,7 +71,7 @@ def simulate(
 def _require_room(folder: Path, seconds: int) -> None:
     needed, free = seconds * _BYTES_PER_SECOND, shutil.disk_usage(folder).free
     if needed > free:
-        raise DataError(f"This needs {needed / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB.")
+        raise DataError(f"This needs {decimal(needed)}, and {folder} has {decimal(free)} free.")
 
 
 def _allocate(path: Path, plan: Sequence[Recipe]) -> list[tuple[Path, list[int]]]:
