@@ -27,6 +27,11 @@ def open_data():
 
 
 @pytest.fixture(scope="session")
+def open_data_if_any():
+    return SHARED / "data" if (SHARED / "data").is_dir() else None
+
+
+@pytest.fixture(scope="session")
 def scoring_case():
     return _shared("cases/scoring")
 
@@ -37,7 +42,7 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CHIRPSMITH_CACHE", str(tmp_path_factory.mktemp("cache")))
         for name in list(os.environ):
-            if name.startswith(("OPENAI_", "ANTHROPIC_")):
+            if name.startswith(("OPENAI_", "ANTHROPIC_", "CHIRPSMITH_CACHE_")):
                 patch.delenv(name)
         yield
 

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -103,6 +104,7 @@ def _helpers(count: int, drive: Callable[[Executor], None]) -> Iterator[None]:
         one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         watch = {"initializer": _exit_with_parent, "initargs": (os.getpid(),)}
         pools.append(ProcessPoolExecutor(count, env=one_thread, **watch))
+        resource_tracker.ensure_running()  # now, since its start would lift the block below
         # Helpers inherit this. Ctrl-C reaches them too, but it is this process that ends them.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         for _ in range(count):

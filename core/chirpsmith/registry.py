@@ -69,18 +69,25 @@ def imported(what: str, offer: EntryPoint | type, protocol: type) -> type:
     return cls
 
 
-def component_key(component: Any) -> list[object]:
-    """Part of a cache key: a component's class, code and settings, and the files that they name."""
-    cls, settings = type(component), config.unstructure(component, free=False)
+def class_key(cls: type) -> list[object]:
+    """Part of a cache key that changes with the code of a plugin's package, or of its module."""
     module = sys.modules[cls.__module__]
     if hasattr(module, "__file__") and getattr(module, cls.__name__, None) is cls:
         file = Path(inspect.getfile(module))
-        code = code_key([file.parent if module.__package__ else file])
-    else:  # a notebook's class, which has no file
-        import cloudpickle
+        return [
+            cls.__module__,
+            cls.__name__,
+            code_key([file.parent if module.__package__ else file]),
+        ]
+    import cloudpickle
 
-        code = [cloudpickle.dumps(cls).hex()]
-    return [cls.__module__, cls.__qualname__, settings, code, file_key(_files_in(settings))]
+    return [cloudpickle.dumps(cls).hex()]  # a notebook's class, which has no file
+
+
+def component_key(component: Any) -> list[object]:
+    """`class_key`, with a component's settings and any files that they name."""
+    settings = config.unstructure(component, free=False)
+    return [class_key(type(component)), settings, file_key(_files_in(settings))]
 
 
 def _files_in(value: Any) -> list[Path]:

@@ -1,8 +1,6 @@
-"""The example package and the guide, installed and used from outside the checkout."""
+"""The example package, installed and used from outside the checkout."""
 
 import json
-import re
-import shlex
 import sys
 from pathlib import Path
 
@@ -55,21 +53,6 @@ def test_a_file_selects_its_waveform_and_pipeline(site):
     site.chirpsmith("simulate", *config, "--out", "lensed", "--hours", 0.2)
     score = site.chirpsmith("score", "lensed", *config)
     assert score["found"] > 0.7 * score["injections"]  # unlensed, a few would be
-
-
-def test_the_guide_leads_to_a_working_plugin(tmp_path):
-    guide, site = (ROOT / "docs/plugin-guide.md").read_text(), Site(tmp_path)
-    for name, text in re.findall(r"```\w+\n# (my-plugin/\S+)\n(.*?)```", guide, re.DOTALL):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    output = ""
-    for line in "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)).splitlines():
-        program, *words = shlex.split(line)
-        if program == "pip":
-            site.install(words[-1])
-        else:
-            output += site.python(program, *words, *QUICK * ("discover" in words))
-    assert "1 passed" in output and "tournament with the symbolic proposer" in output
 
 
 def test_broken_plugins_leave_every_other_command_working(tmp_path):

@@ -55,6 +55,18 @@ class Loopback:
         self._server.server_close()
 
 
+def open_archive(url, event, files):
+    """Answers as GWOSC does for one `event`, given the answer for each of its files' paths."""
+
+    def answer(call):
+        if call.path.startswith(f"/api/v2/event-versions/{event}/strain-files"):
+            listed = [{"download_url": url + path} for path in files]
+            return 200, {"num_pages": 1, "next": None, "results": listed}
+        return files.get(call.path, (404, {}))
+
+    return answer
+
+
 def chat(text, finish="stop", usage=None, **message):
     choice = {"index": 0, "finish_reason": finish}
     choice["message"] = {"role": "assistant", "content": text, **message}

@@ -23,7 +23,7 @@ def file_key(paths: Iterable[Path]) -> list[object]:
     return [(str(path), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in states]
 
 
-def code_key(sources: Iterable[str | os.PathLike[str]]) -> list[str]:
+def code_key(sources: Iterable[str | os.PathLike[str]]) -> list[object]:
     """Changes with these files, and with the code and arrays in these folders."""
     found = [
         path

@@ -26,13 +26,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for entry in named or sorted(commands, key=lambda entry: entry.name):
         app.command(entry.name)(_command(entry))
     # A batch system's request to stop tidies up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(words, prog_name="chirpsmith")
     except (ChirpsmithError, OSError) as error:
         _fail(str(error), "--json" in words)
     except MemoryError as error:
         _fail(f"There is too little memory. {error}".strip(), "--json" in words)
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _fail(message: str, as_json: bool) -> NoReturn:

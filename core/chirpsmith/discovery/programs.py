@@ -4,6 +4,7 @@ import ast
 import hashlib
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 from threading import Lock
 
 from chirpsmith.errors import ProgramError
@@ -41,6 +42,11 @@ def fingerprint(source: str, names: Sequence[str]) -> str:
 
     Raises `ProgramError` unless `source` parses and defines one of `names`.
     """
+    return _fingerprint(source, tuple(names))
+
+
+@lru_cache(maxsize=256)  # a parent's is asked for with each of its children
+def _fingerprint(source: str, names: tuple[str, ...]) -> str:
     module = parse(source)
     entry_function(module, names)
     try:

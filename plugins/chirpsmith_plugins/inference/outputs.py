@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -40,12 +40,13 @@ def writer(out: Path | None, force: bool) -> Iterator[Callable[[Posterior], None
     if out.suffix not in _SUFFIXES:
         raise SettingsError(f"--out must end in {' or '.join(_SUFFIXES)}, for Bilby to open it.")
     with written_together(paths(out), force) as scratches:
-        yield partial(_write, out, *scratches)
+        yield partial(_write, out, scratches)
 
 
-def _write(out: Path, result: Path, corner: Path, waveform: Path, posterior: Posterior) -> None:
+def _write(out: Path, scratches: Sequence[Path], posterior: Posterior) -> None:
     from chirpsmith_plugins.inference import plots
 
+    result, corner, waveform = scratches
     with tempfile.TemporaryDirectory() as folder:
         # Bilby picks the format, and the file's name, by the suffix.
         made = Path(folder) / ("result.json" if out.suffix == ".json" else "result.hdf5")

@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.conversation import Prompt, Reply, Stop, Usage
-from chirpsmith.errors import SettingsError
+from chirpsmith.errors import BackendError, SettingsError
 from chirpsmith_plugins.llms.retrying import OutageError, backend_error, patiently
 
 DEFAULT_MAX_TOKENS = 16_000
@@ -182,6 +182,8 @@ class Hosted:
         hint = " Check the key; llm.api_key_env names its variable." if status in (401, 403) else ""
         cause = " ".join(message.split())[:500].rstrip(".") or "it sent nothing"
         text = f"{self.model} at {self.url} failed: {cause}.{hint}"
+        if getattr(error, "code", None) == "insufficient_quota":  # a 429 that will not pass
+            raise BackendError(f"{text} The account is out of credit.") from None
         # Not chained: the SDK's error holds the request, and so the key.
         raise backend_error(text, getattr(error, "response", response)) from None
 

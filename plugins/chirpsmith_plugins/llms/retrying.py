@@ -31,8 +31,7 @@ def backend_error(message: str, response: Any) -> BackendError:
         return OutageError(message)
     status, headers = response.status_code, response.headers
     web_page = status == 200 and "html" in headers.get("content-type", "")
-    out_of_credit = "insufficient_quota" in message
-    if web_page or out_of_credit or (status < 500 and status not in _PASSING_STATUSES):
+    if web_page or (status < 500 and status not in _PASSING_STATUSES):
         return BackendError(message)
     for name, unit in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
         with suppress(KeyError, ValueError):

@@ -1,6 +1,4 @@
-"""`infer` from strain to results. The noise is simulated unless a test takes `open_data`."""
-
-import json
+"""`infer` from strain to results. The noise is simulated; tests/journeys has GW150914."""
 
 import bilby
 import numpy as np
@@ -8,7 +6,6 @@ import pytest
 from scipy.stats import ks_2samp
 
 import chirpsmith
-from chirpsmith.cli.main import main
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith_plugins.inference import mcmc
 from chirpsmith_plugins.inference.estimating import infer
@@ -23,24 +20,6 @@ HEAVY = {"prior.chirp_mass": (15, 60)}
 @pytest.fixture(scope="module")
 def strain():
     return injections.strain_with(TRUTH, 32, 3)
-
-
-def test_gw150914_through_the_command(open_data, tmp_path, capsys):
-    files, out = map(str, open_data.glob("gwosc_hdf5/*1126259446*")), tmp_path / "result.json"
-    with pytest.raises(SystemExit, match="0"):
-        main(["infer", *files, "--gps=1126259462.4", f"--out={out}", "--workers=1", "--json"])
-    answer = json.loads(capsys.readouterr().out)
-    # The medians of tests/benchmarks/bilby_gw150914.py, with five times their sampling error.
-    assert answer["median"]["chirp_mass"] == pytest.approx(30.9, abs=0.15)
-    assert answer["median"]["distance"] == pytest.approx(425, abs=20)
-    assert answer["effective_samples"] >= 1000 and answer["r_hat"] < 1.01
-    result = bilby.read_in_result(str(out))
-    assert result.posterior["luminosity_distance"].median() == answer["median"]["distance"]
-    assert np.isfinite(result.priors.ln_prob(dict(result.posterior.iloc[0][list(result.priors)])))
-    assert (
-        sorted(answer["files"]) == sorted(map(str, tmp_path.iterdir()))
-        and len(answer["files"]) == 3
-    )
 
 
 def test_a_quick_p_p_test():

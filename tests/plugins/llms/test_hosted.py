@@ -1,6 +1,8 @@
 """The real SDKs against a loopback server. Numbers in brackets are faults of peer systems."""
 
+import threading
 import traceback
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,9 +10,11 @@ import chirpsmith
 from chirpsmith import testing
 from chirpsmith.discovery.conversation import Message, Prompt, Stop, Usage
 from chirpsmith.errors import BackendError, SettingsError
+from chirpsmith_plugins.llms import retrying
 from tests.support.servers import chat, claude
 
 PROMPT = Prompt((Message("system", "Be brief."), Message("user", "Hello " * 40)))
+STREAM = {"Content-Type": "text/event-stream"}
 KEY = "dummy-key-0123456789"
 
 
@@ -23,7 +27,9 @@ each_backend = pytest.mark.parametrize("name", GOOD)
 
 
 @pytest.fixture
-def backend(server):
+def backend(server, monkeypatch):
+    monkeypatch.setattr(retrying, "FIRST_PAUSE_SECONDS", 1e-4)
+
     def load(name, *answers, model="local", **settings):
         queue = list(answers or [GOOD[name]])
         server.answer = lambda call: queue.pop(0) if len(queue) > 1 else queue[0]
@@ -67,6 +73,80 @@ def test_a_bad_request_is_not_retried(backend, server, name):  # [6]
 def test_rate_limits_and_server_errors_are_retried(backend, name):
     soon = {"Retry-After-Ms": 5}
     assert backend(name, (429, {}, soon), (500, {}, soon), GOOD[name]).complete(PROMPT).text == "Hi"
+
+
+NOTHING = {
+    "openai": [(200, b""), (200, {}), (200, {"choices": []}), chat("", usage={}), chat(None)],
+    "anthropic": [
+        (200, b"", STREAM),
+        (200, b'event: error\ndata: {"error": {"type": "overloaded_error"}}\n\n', STREAM),
+        claude([text("Half a rep")], stop=None),
+        claude([]),
+    ],
+}
+
+
+@each_backend
+def test_a_long_outage_of_every_kind_is_sat_out(backend, server, notices, name):
+    cut_off = (200, b"{", {"Content-Length": 99})
+    outage = [(429, {}), (500, {}), (503, b"<html>"), (529, {}), cut_off, *NOTHING[name]]
+    assert backend(name, *outage, GOOD[name]).complete(PROMPT).text == "Hi"
+    assert len(notices) == len(outage) and "Trying again" in notices[0]
+
+
+@each_backend
+def test_silence_is_sat_out(backend, server, name):
+    model, answered = backend(name, timeout=0.2), threading.Event()
+
+    def answer(call):
+        if len(server.calls) == 1:
+            answered.wait(30)
+        return GOOD[name]
+
+    server.answer = answer
+    assert model.complete(PROMPT).text == "Hi" and len(server.calls) > 1
+    answered.set()
+
+
+def test_pauses_double_unless_the_server_names_one(backend, monkeypatch):
+    monkeypatch.setattr(retrying, "FIRST_PAUSE_SECONDS", 20)
+    model = backend("openai", (500, {}), (429, {}, {"Retry-After": 7}), (500, {}), retries=3)
+    monkeypatch.setattr(retrying, "time", SimpleNamespace(sleep=(pauses := []).append))
+    with pytest.raises(BackendError, match="the same command resumes"):
+        model.complete(PROMPT)
+    assert 15 <= pauses[0] <= 20 and pauses[1] == 7 and 45 <= pauses[2] <= 60 and len(pauses) == 3
+
+
+def test_empty_replies_are_paid_for_within_the_bound(backend):
+    blank, prices = chat(""), {"input_price": 1e6, "output_price": 0}  # $100 a call, $281 at most
+    assert backend("openai", blank, chat("Hi"), **prices).complete(PROMPT).cost_usd == 200
+    reply = backend("openai", blank, **prices).complete(PROMPT)
+    assert (reply.text, reply.cost_usd) == ("", 200)
+
+
+def test_an_account_without_credit_is_not_retried(backend, server):
+    with pytest.raises(BackendError, match="out of credit"):
+        backend("openai", (429, {"error": {"code": "insufficient_quota"}})).complete(PROMPT)
+    assert len(server.calls) == 1
+
+
+@each_backend
+def test_a_wrong_key_stops_a_run_before_its_data_is_made(server, monkeypatch, tmp_path, name):
+    monkeypatch.setenv(f"{name.upper()}_API_KEY", KEY)
+    monkeypatch.setenv("CHIRPSMITH_CACHE", str(tmp_path))
+    server.answer = lambda call: (401, {"error": {"message": "no"}})
+    with pytest.raises(BackendError, match="Check the key"):
+        chirpsmith.discover(
+            llm=f"{name}:local", out=tmp_path / "run", settings={"llm.base_url": server.url}
+        )
+    assert not list(tmp_path.iterdir())
+
+
+@each_backend
+def test_a_key_that_may_not_list_models_is_not_refused(backend, server, monkeypatch, name):
+    monkeypatch.setenv(f"{name.upper()}_API_KEY", KEY)
+    backend(name, (401, {}), (400, {})).check_key()
+    assert [call.body and call.body["messages"] for call in server.calls] == [None, []]
 
 
 @each_backend
@@ -123,7 +203,7 @@ def test_cached_tokens_are_counted_once_by_each_provider(backend):
     }
     answers = {
         "openai": chat("Hi", usage=cached),
-        "anthropic": claude([], cache_read_input_tokens=30),
+        "anthropic": claude([text("Hi")], cache_read_input_tokens=30),
     }
     for name, answer in answers.items():
         assert backend(name, answer).complete(PROMPT).usage == Usage(130, 50, cache_read_tokens=30)

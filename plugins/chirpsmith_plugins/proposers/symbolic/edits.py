@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from chirpsmith.discovery.tasks import Term
-from chirpsmith_plugins.proposers.symbolic.formula import Formula, distinct_nodes
+from chirpsmith_plugins.proposers.symbolic.formula import Formula, Shapes, distinct_nodes
 from chirpsmith_plugins.proposers.symbolic.grammar import Grammar, holes, instantiate
 
 T = TypeVar("T")
@@ -100,11 +100,13 @@ class Editor:
         ours = self._values()
         available = {node.id for node in self.formula.nodes() if isinstance(node, ast.Name)}
         available |= {"np", *self.grammar.functions, *self.grammar.vocabulary.arguments}
-        known = {ast.dump(node) for node, _ in ours}
+        available |= set(dir(builtins))
+        shapes = Shapes()
+        known = {shapes.of(node) for node, _ in ours}
         options = [
             (node, gift, kind)
             for gift, kind in attrs.evolve(self, formula=donor)._values()
-            if ast.dump(gift) not in known and _names(gift) <= available | set(dir(builtins))
+            if shapes.of(gift) not in known and _names(gift) <= available
             for node, our_kind in ours
             if our_kind == kind
         ]

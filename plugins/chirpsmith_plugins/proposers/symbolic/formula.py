@@ -7,6 +7,7 @@ building block once, in order, and drops whatever is no longer used.
 import ast
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count
 from typing import Self
 
 import attrs
@@ -124,11 +125,30 @@ class _Steps:
             return flat
         text = ast.unparse(flat)
         if text not in self._names:
-            choices = (term.name, *(f"{term.name}_{count}" for count in range(2, 1000)))
+            choices = chain([term.name], (f"{term.name}_{number}" for number in count(2)))
             self._names[text] = next(name for name in choices if name not in self.taken)
             self.taken.add(self._names[text])
             self.lines += _statement(f"{self._names[text]} =", flat, term.meaning)
         return ast.Name(self._names[text], ast.Load())
+
+
+@attrs.define
+class Shapes:
+    """Numbers expressions, alike if they read alike. `ast.dump` would repeat every shared value."""
+
+    _numbers: dict[tuple[object, ...], int] = attrs.field(factory=dict)
+    _known: dict[ast.AST, int] = attrs.field(factory=dict)
+
+    def of(self, node: ast.AST) -> int:
+        if node not in self._known:
+            shape = type(node), *(self._part(value) for _, value in ast.iter_fields(node))
+            self._known[node] = self._numbers.setdefault(shape, len(self._numbers))
+        return self._known[node]
+
+    def _part(self, value: object) -> object:
+        if isinstance(value, list):
+            return tuple(map(self._part, value))
+        return self.of(value) if isinstance(value, ast.AST) else repr(value)
 
 
 def distinct_nodes(

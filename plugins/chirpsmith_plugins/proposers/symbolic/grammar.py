@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
+from functools import cached_property, lru_cache
 
 import attrs
 
@@ -34,6 +35,12 @@ def _pattern(term: Term) -> ast.expr:
     return statement.value
 
 
+@lru_cache(maxsize=8)
+def _patterns_of(terms: tuple[Term, ...]) -> list[tuple[Term, ast.expr]]:
+    """To match against, and so never edited."""
+    return [(term, _pattern(term)) for term in terms]
+
+
 def _same(pattern: ast.AST, node: ast.AST) -> bool:
     match pattern, node:
         case ast.Name(), ast.Name():
@@ -55,13 +62,13 @@ class Grammar:
     )
 
     def __attrs_post_init__(self) -> None:
-        self._patterns = [(term, _pattern(term)) for term in self.vocabulary.terms]
+        self._patterns = _patterns_of(tuple(self.vocabulary.terms))
 
     @property
     def module(self) -> str:
         return self.vocabulary.module
 
-    @property
+    @cached_property
     def functions(self) -> set[str]:
         """The names that come from `module`."""
         nodes = [node for _, pattern in self._patterns for node in ast.walk(pattern)]

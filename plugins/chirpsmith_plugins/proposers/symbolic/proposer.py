@@ -6,7 +6,7 @@ from typing import ClassVar
 from attrs import field, frozen
 
 from chirpsmith.config import doc, within
-from chirpsmith.discovery.programs import fingerprint
+from chirpsmith.discovery.programs import entry_function, fingerprint, parse
 from chirpsmith.discovery.records import Intent, Proposal, Request, Workbench
 from chirpsmith_plugins.proposers.symbolic.edits import Editor
 from chirpsmith_plugins.proposers.symbolic.formula import Formula
@@ -49,8 +49,8 @@ class SymbolicProposer:
             editor = Editor(Formula.read(sources[0], task.functions), grammar, bench.rng)
             changes = _edit(editor, request.intent, sources[1:], bench)
             source = editor.formula.write(grammar)
-            fresh = changes and fingerprint(source, task.functions) not in seen
-            if fresh and _steps(source, bench) <= room:
+            fits = changes and _steps(source, bench) <= room
+            if fits and fingerprint(source, task.functions) not in seen:
                 return Proposal(source, {"idea": "; ".join(changes)})
         return Proposal(error="The symbolic proposer found no edit to make.")
 
@@ -76,4 +76,4 @@ def _edit(editor: Editor, intent: Intent, donors: list[str], bench: Workbench) -
 
 
 def _steps(source: str, bench: Workbench) -> int:
-    return len(Formula.read(source, bench.task.functions).function.body)
+    return len(entry_function(parse(source), bench.task.functions).body)
