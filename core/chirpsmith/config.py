@@ -4,6 +4,8 @@ import math
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
@@ -22,8 +24,14 @@ Validator = Callable[[Any, Any, Any], None]
 SECTIONS = frozenset(
     {"budget", "data", "engine", "fetch", "llm", "metric", "pipeline", "problem", "proposer"}
     | {"reflector", "sandbox", "scoring", "simulation", "strain", "strategy", "waveform"}
-    | {"inference", "prior", "report", "training"}
+    | {"training"}
 )
+"""The core's own. A plugin adds one with an entry point in `chirpsmith.sections`."""
+
+
+@cache
+def known_sections() -> frozenset[str]:
+    return SECTIONS | entry_points(group="chirpsmith.sections").names
 
 
 def doc(text: str, *, free: bool = False) -> dict[str, Any]:
@@ -92,13 +100,13 @@ def merge(*layers: Settings | None) -> dict[str, Any]:
 
 def sections(*layers: Settings | None) -> dict[str, dict[str, Any]]:
     """Merge `layers` into every known section, refusing any other."""
-    merged = merge(*layers)
+    merged, known = merge(*layers), known_sections()
     for name, values in merged.items():
-        if name not in SECTIONS:
-            raise unknown_name("section of settings", name, SECTIONS)
+        if name not in known:
+            raise unknown_name("section of settings", name, known)
         if not isinstance(values, Mapping):
             raise SettingsError(f"{name!r} is a section: write {name}.name or another key in it.")
-    return {name: merged.get(name, {}) for name in SECTIONS}
+    return {name: merged.get(name, {}) for name in known}
 
 
 def settings_fields(cls: type) -> dict[str, "attrs.Attribute[Any]"]:

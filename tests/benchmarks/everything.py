@@ -2,11 +2,13 @@
 
 Run: uv run python -m tests.benchmarks.everything [small|large|NAME]...
 
-Each is timed in a new process, on one worker. Cold is with an empty cache and warm is the same
-again, with Python's and Numba's compiled files in place for both. A library call is timed after its
-import. A large case runs once, as a command where there is one. All data is simulated or made up.
+Figures are CPU seconds of a new process and all that it starts, on one worker and under Linux. Cold
+is with an empty cache and warm is the same again, with Python's and Numba's compiled files in place
+for both. A library call is timed after its import. A large case runs once, as a command where there
+is one. All data is simulated or made up.
 """
 
+import ctypes
 import json
 import os
 import shlex
@@ -14,7 +16,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
+from contextlib import suppress
 from pathlib import Path
 
 import attrs
@@ -23,6 +25,7 @@ from tests.benchmarks.everything_inputs import GPS, Inputs
 from tests.support.servers import Loopback
 
 ROOT = Path(__file__).parents[2]
+PR_SET_CHILD_SUBREAPER = 36
 TOY = "tests.support.toy"
 FEW_CHECKS = {"engine.prune_trials": 0, "engine.audit": 0}
 SURROGATE = {"waveforms": 512, "banks": 1, "steps": 50, "validation": 10}
@@ -138,28 +141,32 @@ from tests.support import toy
 hooks.register(toy.Components())
 name, arguments, options = json.loads(sys.argv[1])
 call = pkgutil.resolve_name(name)
-began = time.perf_counter()
+before = time.process_time()
 call(*arguments, **options)
-print(time.perf_counter() - began)
+print(before, flush=True)
 """
 
 
 def measured(words, folder):
-    """Seconds, CPU seconds and GB of the largest process, and the output."""
+    """CPU seconds, GB of the largest process, and the output."""
     environment = os.environ | {"CHIRPSMITH_CACHE": str(folder / "cache"), "PYTHONPATH": str(ROOT)}
+    environment |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     shutil.rmtree(folder / "out", ignore_errors=True)
     with tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, *words], cwd=folder, env=environment, stdout=output, stderr=output
         )
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
+        usages = [usage]
+        with suppress(ChildProcessError):
+            while True:
+                usages.append(os.wait3(0)[2])
         output.seek(0)
         text = output.read()
     assert status == 0, text
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6, text
+    seconds = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return seconds, max(usage.ru_maxrss for usage in usages) / 1e6, text
 
 
 def row(case, inputs, repeats):
@@ -187,15 +194,17 @@ def row(case, inputs, repeats):
     for way in ("command", "call"):
         shutil.rmtree(inputs.folder / "cache", ignore_errors=True)
         made = [measured(ways[way], inputs.folder) for _ in range(repeats * (way in ways))]
-        seconds = [float(run[3].split()[-1]) if way == "call" else run[0] for run in made]
+        seconds = [run[0] - (float(run[2].split()[-1]) if way == "call" else 0) for run in made]
         cells += [f"{value:.3g}" for value in seconds] + [""] * (2 - len(seconds))
         runs += made
-    return [case.name, *cells, f"{runs[0][1]:.3g}", f"{max(run[2] for run in runs):.2f}"]
+    return [case.name, *cells, f"{max(run[1] for run in runs):.2f}"]
 
 
 def main(*chosen):
-    print("| Case | Command, cold | Warm | Call, cold | Warm | CPU seconds, cold | GB |")
-    print("|---" * 7 + "|")
+    # The sandbox's processes are then ours to wait for, and so to count.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    print("| Case | Command, cold | Warm | Call, cold | Warm | GB |")
+    print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder, Loopback() as server:
         inputs = Inputs(Path(folder), server)
         for size, cases, repeats in (("small", SMALL, 2), ("large", LARGE, 1)):

@@ -65,3 +65,15 @@ def test_nested_settings_are_checked():
 def test_a_misspelt_section_is_named():
     with pytest.raises(SettingsError, match="Did you mean 'budget'"):
         config.sections({"budgte.usd": 1})
+
+
+def test_a_plugin_may_add_a_section(tmp_path, monkeypatch):
+    info = tmp_path / "skymaps-1.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: skymaps\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[chirpsmith.sections]\nskymap = skymaps:Settings\n")
+    with pytest.raises(SettingsError, match="Unknown section"):
+        config.sections({"skymap.pixels": 3})
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(config, "known_sections", config.known_sections.__wrapped__)
+    assert config.sections({"skymap.pixels": 3})["skymap"] == {"pixels": 3}

@@ -14,12 +14,12 @@ from chirpsmith.discovery.budget import Budget, StoppedError
 from chirpsmith.discovery.conversation import Message, Reply
 from chirpsmith.discovery.engine import Engine
 from chirpsmith.discovery.evaluation import Evaluator
+from chirpsmith.discovery.folders import locked, refuse_changes
 from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.models import Models
 from chirpsmith.discovery.plan import MODEL_SECTIONS, Plan, Sections, backends_of
 from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import PROGRAM, Request, Result, Standing, Turn
-from chirpsmith.discovery.run import locked, refuse_changes
 from chirpsmith.discovery.settings import BudgetSettings
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.stored import Candidate, StoredRun, read_candidates

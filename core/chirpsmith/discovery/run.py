@@ -1,7 +1,7 @@
 """`discover`: one run, from settings to a folder with the winner in it."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -9,12 +9,13 @@ from typing import Any
 
 import attrs
 
-from chirpsmith import config, hooks, locks
+from chirpsmith import config, hooks
 from chirpsmith.discovery import audit
 from chirpsmith.discovery.budget import Budget
 from chirpsmith.discovery.engine import Engine
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.finals import Finals
+from chirpsmith.discovery.folders import locked, refuse_changes, refuse_strangers
 from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.models import Models
 from chirpsmith.discovery.plan import Plan, backend_section
@@ -23,7 +24,6 @@ from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import Result, Standing
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.summary import FINISHED, Summary
-from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike, read_text, write_text
 
 SMALL_BUDGET = 20
@@ -166,38 +166,6 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
         store.set_fact("data", evaluator.identities())
         store.set_fact("version", version("chirpsmith"))
         yield Run(plan, folder, lab, store, evaluator)
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make `folder`, and keep other processes out of it."""
-    with locks.reserved(folder, folder / ".lock"):
-        try:
-            yield
-        except KeyboardInterrupt:
-            hooks.notice(f"Stopped. The work so far is in {folder}; the same command resumes it.")
-            raise
-
-
-def refuse_strangers(folder: Path, mark: str, outputs: Iterable[str]) -> None:
-    """Without the file `mark`, any of `outputs` in `folder` is someone else's, and must stay."""
-    for name in () if (folder / mark).exists() else outputs:
-        if (folder / name).exists():
-            raise DataError(f"{folder} holds a {name} but no {mark}. Choose another --out.")
-
-
-def refuse_changes(folder: Path, stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:
-    changed = [name for name, value in stored.items() if current.get(name, value) != value]
-    # Another plugin has other settings, which says nothing more.
-    swapped = tuple(name.removesuffix("name") for name in changed if name.endswith(".name"))
-    if changes := [
-        f"{name} was {stored[name]!r} and is {current[name]!r}"
-        for name in changed
-        if name.endswith(".name") or not name.startswith(swapped)
-    ]:
-        raise SettingsError(
-            f"{folder} holds a different run: {'; '.join(changes)}. Choose another --out."
-        )
 
 
 def _refuse_other_data(folder: Path, store: Store, plan: Plan, data: Mapping[str, str]) -> None:

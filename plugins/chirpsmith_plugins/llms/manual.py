@@ -34,8 +34,16 @@ class Manual:
     def complete(self, prompt: Prompt) -> Reply:
         question, answer = (transcript_file(self.folder, prompt, s) for s in ("prompt", "reply"))
         text = "\n".join(f"# {message.role}\n\n{message.text}\n" for message in prompt.messages)
-        if question.exists() and answer.exists() and read_text(question) != text:
-            raise BackendError(f"{answer} answers another run's prompt. Choose another folder.")
+
+        def refuse_a_rival() -> None:
+            if question.exists() and read_text(question).splitlines() != text.splitlines():
+                raise BackendError(
+                    f"{answer} answers another run's prompt. Choose another folder; "
+                    "in a study, one such as prompts/{run}."
+                )
+
+        if answer.exists():
+            refuse_a_rival()
         write_text(question, text)
         if not answer.exists():
             hooks.notice(f"Waiting for {answer}")
@@ -46,4 +54,5 @@ class Manual:
         ):
             previous = content
             time.sleep(_POLL_SECONDS)
+            refuse_a_rival()
         return Reply(read_text(answer), model=self.model)

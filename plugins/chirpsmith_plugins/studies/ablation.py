@@ -5,14 +5,16 @@ from contextlib import closing
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import attrs
 
 from chirpsmith import config, hooks
+from chirpsmith.discovery.folders import locked, refuse_changes, refuse_strangers
 from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import Result, Standing
-from chirpsmith.discovery.run import locked, opened_run, refuse_changes, refuse_strangers
+from chirpsmith.discovery.run import opened_run
 from chirpsmith.discovery.store import Store
 from chirpsmith.discovery.stored import read_candidates
 from chirpsmith.errors import SettingsError
@@ -51,28 +53,34 @@ def ablate(
     refuse_strangers(folder, MANIFEST, ["run.db", REPORT, *(f"{name}.csv" for name in COLUMNS)])
     if (folder / MANIFEST).exists():
         read_manifest(folder)
-    plans = design.plans
-    manifest = {
-        "format_version": STUDY_VERSION,
-        "seeds": design.seeds,
-        "arms": [
-            {"label": arm.label, "folder": arm.folder, "evaluations": plan.budget.evaluations}
-            for arm, plan in zip(design.arms, plans, strict=True)
-        ],
-    }
-    purse = Purse(plans[0].budget.usd, _spent(folder))
-    hooks.notice(_announcement(design, purse))
-    _check_stored(design, folder)
     if dry_run:
-        return Study.of(folder, manifest)
+        _checked_purse(design, folder)
+        return Study.of(folder, _manifest(design))
     with locked(folder), Lab(workers, scheduler) as lab:
-        for plan in plans:
+        purse = _checked_purse(design, folder)
+        for plan in design.plans:
             lab.warm_up(plan)
-        write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
-        total = design.seeds * sum(plan.budget.evaluations for plan in plans)
+        write_text(folder / MANIFEST, json.dumps(_manifest(design), indent=2) + "\n")
+        total = design.seeds * sum(plan.budget.evaluations for plan in design.plans)
         at_once = _RUNS_AT_ONCE_ON_A_CLUSTER if scheduler else lab.workers
         _Conductor(design, folder, lab, purse, total).run_all(at_once)
         return write_study_report(folder)
+
+
+def _manifest(design: Design) -> dict[str, Any]:
+    arms = [
+        {"label": arm.label, "folder": arm.folder, "evaluations": plan.budget.evaluations}
+        for arm, plan in zip(design.arms, design.plans, strict=True)
+    ]
+    return {"format_version": STUDY_VERSION, "seeds": design.seeds, "arms": arms}
+
+
+def _checked_purse(design: Design, folder: Path) -> Purse:
+    """What the study may still spend, which is announced. Its stored runs must fit the design."""
+    purse = Purse(design.plans[0].budget.usd, _spent(folder))
+    hooks.notice(_announcement(design, purse))
+    _check_stored(design, folder)
+    return purse
 
 
 def _announcement(design: Design, purse: Purse) -> str:

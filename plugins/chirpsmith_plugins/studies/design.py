@@ -12,10 +12,11 @@ from typing import Any, Self
 import attrs
 
 from chirpsmith import config
-from chirpsmith.discovery.plan import Plan
+from chirpsmith.discovery.plan import MODEL_SECTIONS, Plan
 from chirpsmith.errors import SettingsError, unknown_name
 from chirpsmith.files import PathLike
 from chirpsmith_plugins.studies.settings import ReportSettings, StudySettings
+from chirpsmith_plugins.studies.study import run_name
 
 MAX_RUNS = 10_000
 # A study has a test score for the winner of every run, so no run need test further programs.
@@ -48,7 +49,8 @@ class Design:
         # An arm's name may hold a dot, so the arms are kept out of the merge.
         named = _table(written.pop("arms", {}), "arms")
         common = config.merge(_DEFAULTS, written, overrides)
-        if stray := common.keys() - (known := {*config.SECTIONS, "arms", "grid", "study"}):
+        known = {*config.known_sections(), "arms", "grid", "study"}
+        if stray := common.keys() - known:
             raise unknown_name("section of a study", min(stray), known)
         grid = _axes(_table(common.pop("grid", {}), "grid"))
         seeds = config.build(StudySettings, _table(common.pop("study", {}), "study"), "study").seeds
@@ -60,7 +62,13 @@ class Design:
         return design
 
     def sections(self, arm: Arm, seed: int) -> dict[str, dict[str, Any]]:
-        return config.sections(self.common, arm.changes, {"engine.seed": seed})
+        """One run's settings. In a model's, `{run}` stands for the run's place under `runs/`."""
+        sections = config.sections(self.common, arm.changes, {"engine.seed": seed})
+        for name in MODEL_SECTIONS:
+            for key, value in sections[name].items():
+                if isinstance(value, str):
+                    sections[name][key] = value.replace("{run}", run_name(arm.folder, seed))
+        return sections
 
     def plan(self, arm: Arm, seed: int) -> Plan:
         try:

@@ -26,8 +26,12 @@ def read_manifest(folder: Path) -> Mapping[str, Any]:
     return read_json(folder / MANIFEST, STUDY_VERSION, ("seeds", "arms"))
 
 
+def run_name(arm: str, seed: int) -> str:
+    return f"{arm}/seed-{seed}"
+
+
 def run_folder(study: Path, arm: str, seed: int) -> Path:
-    return study / "runs" / arm / f"seed-{seed}"
+    return study / "runs" / run_name(arm, seed)
 
 
 @attrs.frozen

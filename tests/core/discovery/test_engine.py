@@ -10,8 +10,8 @@ import pytest
 
 import chirpsmith
 from chirpsmith import hooks
+from chirpsmith.discovery.folders import locked
 from chirpsmith.discovery.records import Intent, Request, Score, Status
-from chirpsmith.discovery.run import locked
 from chirpsmith.discovery.sandbox import Sandbox
 from chirpsmith.errors import BackendError, DataError, ProgramError, SettingsError
 from tests.support import toy
@@ -183,7 +183,9 @@ def test_a_reflector_on_another_server_inherits_no_key(server, with_model, tmp_p
     monkeypatch.setenv("DUMMY_KEY", "dummy-key-0123456789")
     other = {"model": "thinker", "base_url": f"{server.url}/other"}
     with_model(tmp_path, 2, {"llm.api_key_env": "DUMMY_KEY", "reflector": other})
-    sent = {(call.body["model"], "dummy" in call.headers["authorization"]) for call in server.calls}
+    keyed = [(call, "dummy" in call.headers["authorization"]) for call in server.calls]
+    assert not any(has_key and call.path.startswith("/other") for call, has_key in keyed)
+    sent = {(call.body["model"], has_key) for call, has_key in keyed if call.body}
     assert sent == {("toy", True), ("thinker", False)}
 
 

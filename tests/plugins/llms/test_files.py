@@ -3,7 +3,7 @@ import threading
 import pytest
 
 import chirpsmith
-from chirpsmith import testing
+from chirpsmith import hooks, testing
 from chirpsmith.discovery.conversation import Message, Prompt
 from chirpsmith.errors import BackendError
 
@@ -27,3 +27,14 @@ def test_manual_does_not_take_another_runs_reply(tmp_path):
     testing.check_llm(manual, PROMPT)
     with pytest.raises(BackendError, match="another run"):
         manual.complete(Prompt((Message("user", "What is e?"),), 7, "reflection"))
+
+
+def test_manual_takes_no_reply_to_a_prompt_that_another_run_wrote_meanwhile(tmp_path):
+    class Rival:
+        @hooks.hookimpl
+        def chirpsmith_notice(self, message):
+            (tmp_path / "0000-program.prompt.md").write_text("Theirs")
+            (tmp_path / "0000-program.reply.md").write_text("For them")
+
+    with hooks.listening(Rival()), pytest.raises(BackendError, match="another run's prompt"):
+        chirpsmith.load("llm", "manual", folder=tmp_path).complete(Prompt((Message("user", "Hi"),)))

@@ -103,6 +103,14 @@ def test_one_cap_holds_over_all_runs_and_a_higher_one_resumes(tmp_path, server, 
     assert tables.rows(resumed) == tables.rows(whole)
 
 
+def test_a_study_is_replayed_with_each_run_from_its_own_source(tmp_path, server, quick):
+    ablate(paid(server, **{"study.seeds": 1}), out=tmp_path / "paid")
+    replay = {"llm": {"name": "replay", "source": str(tmp_path / "paid/runs/{run}")}}
+    ablate(COMMON | GRID | replay | {"study.seeds": 1}, out=tmp_path / "again")
+    for run in ("runs/random/seed-0", "runs/reevo/seed-0"):
+        assert toy.history(tmp_path / "again" / run) == toy.history(tmp_path / "paid" / run)
+
+
 def test_a_dry_run_shows_the_cap_and_does_nothing(tmp_path, server, notices):
     ablate(paid(server), out=tmp_path / "out", dry_run=True)
     assert notices == [
