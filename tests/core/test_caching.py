@@ -105,6 +105,9 @@ def test_downloads_are_kept_for_a_month(folder):
         os.utime(path, (time.time() - days * 86_400,) * 2)
     used(1)
     assert (old.exists(), new.exists()) == (False, True)
+    (arriving := folder / "gwosc/.next.hdf5.partial").touch()
+    chirpsmith.cache("gwosc", clear=True)
+    assert list(arriving.parent.iterdir()) == [arriving]
 
 
 def test_the_command_lists_and_clears_only_what_is_the_caches(folder):

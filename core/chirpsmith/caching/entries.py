@@ -24,6 +24,7 @@ DEFAULT_LIMIT_GB = 20.0
 DOWNLOADS = "gwosc"
 DOWNLOADS_KEPT_DAYS = 30
 """`fetch` hands out their paths, so they are in use for a time after it ends."""
+_STALLED = 300  # seconds without a byte, after which an unfinished download is abandoned
 
 
 def cache_folder() -> Path:
@@ -57,8 +58,10 @@ class Entry:
     def remove(self) -> bool:
         """False, with nothing removed, if a process is using it."""
         if self.kind == DOWNLOADS:
-            self.path.unlink(missing_ok=True)
-            return True
+            arriving = self.path.name.startswith(".") and self.last_used > time.time() - _STALLED
+            if not arriving:
+                self.path.unlink(missing_ok=True)
+            return not arriving
         try:
             with locked(self.path.with_suffix(".use"), wait=False):
                 discard_unfinished(self.path)
@@ -82,7 +85,7 @@ def entries() -> list[Entry]:
             found.append(Entry(path, size, lock.stat().st_mtime))
     for path in root.glob(f"{DOWNLOADS}/*"):
         with suppress(FileNotFoundError):
-            if path.is_file():
+            if path.is_file() and path.suffix != ".lock":
                 state = path.stat()
                 found.append(Entry(path, state.st_size, max(state.st_atime, state.st_mtime)))
     return sorted(found, key=lambda entry: entry.last_used)
