@@ -59,7 +59,7 @@ def plugin_class(kind: str, name: str) -> type:
 def imported(what: str, offer: EntryPoint | type, protocol: type) -> type:
     """The attrs class that `offer` names, which must have every member of `protocol`."""
     try:
-        cls = offer.load() if isinstance(offer, EntryPoint) else offer
+        cls = offer if isinstance(offer, type) else offer.load()
     except Exception as error:
         raise PluginError(f"The {what} cannot be imported: {error!r}") from error
     if not (isinstance(cls, type) and attrs.has(cls)):

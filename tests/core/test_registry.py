@@ -74,5 +74,6 @@ def test_a_misspelt_hook_is_refused():
 
 def test_plugins_load_after_the_metadata_backport_has_been_imported():
     pytest.importorskip("importlib_metadata")  # as Dask does on Python 3.11
-    script = "import importlib_metadata, chirpsmith; chirpsmith.load('strategy', 'random')"
+    script = "import importlib_metadata, chirpsmith.training as t; t.trainer_class('surrogate'); "
+    script += "import chirpsmith; chirpsmith.load('strategy', 'random')"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
