@@ -52,7 +52,7 @@ def written_together(paths: Sequence[Path], force: bool) -> Iterator[list[Path]]
         for path in paths:
             stack.enter_context(reserved(path, path.with_name(f".{path.name}.lock")))
             refuse_overwrite(path, force)
-            for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+            for abandoned in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.partial"):
                 abandoned.unlink()
         scratches = [stack.enter_context(written_whole(path)) for path in paths]
         with naming_a_full_disk(paths[0]):

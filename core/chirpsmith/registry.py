@@ -74,11 +74,8 @@ def class_key(cls: type) -> list[object]:
     module = sys.modules[cls.__module__]
     if hasattr(module, "__file__") and getattr(module, cls.__name__, None) is cls:
         file = Path(inspect.getfile(module))
-        return [
-            cls.__module__,
-            cls.__name__,
-            code_key([file.parent if module.__package__ else file]),
-        ]
+        code = code_key([file.parent if module.__package__ else file])
+        return [cls.__module__, cls.__name__, code]
     import cloudpickle
 
     return [cloudpickle.dumps(cls).hex()]  # a notebook's class, which has no file

@@ -149,10 +149,9 @@ class Hosted:
 
     def check_key(self) -> None:
         """Refuse a wrong key now, at no cost. Any other trouble is left for the first real call."""
-        if not self.key:
-            return
+        refusal = None
         # A restricted key may be unable to list models, so only a second refusal counts.
-        for probe in self.probes():
+        for probe in self.probes() if self.key else ():
             try:
                 probe()
                 return
@@ -160,7 +159,8 @@ class Hosted:
                 if getattr(error, "status_code", None) != 401:
                     return
                 refusal = error
-        self.failure(refusal)
+        if refusal:
+            self.failure(refusal)
 
     def attempt(self, prompt: Prompt) -> Reply:
         """One request."""
@@ -168,7 +168,7 @@ class Hosted:
 
     def probes(self) -> Sequence[Callable[[], object]]:
         """Free requests: for the list of models, and for a reply to no messages."""
-        raise NotImplementedError
+        return ()
 
     def reply(self, text: str, reasoning: str, stop: Stop, usage: Usage) -> Reply:
         text, reasoning = self._without_key(text), self._without_key(reasoning)
