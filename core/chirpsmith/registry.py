@@ -1,35 +1,21 @@
-"""From names to components. Listing imports nothing; loading imports one plugin."""
+"""From names to components. Loading imports one plugin."""
 
 import inspect
 import os
 import sys
 from collections.abc import Mapping
-from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from chirpsmith import config, hooks, protocols
+from chirpsmith import config
 from chirpsmith.caching import code_key, file_key
 from chirpsmith.errors import PluginError, unknown_name
-
-KINDS: Mapping[str, tuple[str, type]] = {
-    "pipeline": ("chirpsmith.pipelines", protocols.DetectorPipeline),
-    "waveform": ("chirpsmith.waveforms", protocols.WaveformGenerator),
-    "llm": ("chirpsmith.llms", protocols.LLMBackend),
-    "strategy": ("chirpsmith.strategies", protocols.SearchStrategy),
-    "metric": ("chirpsmith.metrics", protocols.FitnessMetric),
-    "problem": ("chirpsmith.problems", protocols.Problem),
-    "proposer": ("chirpsmith.proposers", protocols.Proposer),
-}
-"""Each kind's entry-point group and protocol."""
-
-
-def plugins() -> dict[str, list[str]]:
-    """The names of the available plugins, by kind."""
-    return {kind: sorted(_offers(kind)) for kind in KINDS}
+from chirpsmith.offers import KINDS as KINDS
+from chirpsmith.offers import offered
+from chirpsmith.offers import plugins as plugins
 
 
 def load(kind: str, name: str, /, **settings: Any) -> Any:
@@ -46,7 +32,7 @@ def choose(kind: str, section: Mapping[str, Any], default: str) -> tuple[str, An
 
 def plugin_class(kind: str, name: str) -> type:
     """Import one plugin, and check it against its protocol."""
-    offers = _offers(kind)
+    offers = offered(kind)
     if name not in offers:
         raise unknown_name(kind, name, offers)
     offer, *rivals = offers[name]
@@ -99,7 +85,7 @@ def _files_in(value: Any) -> list[Path]:
 def describe(name: str) -> list[dict[str, Any]]:
     """The kind, summary and settings of each plugin called `name` (or `kind:name`)."""
     only, _, name = name.rpartition(":")
-    available = {only: list(_offers(only))} if only else plugins()
+    available = {only: list(offered(only))} if only else plugins()
     kinds = [kind for kind, names in available.items() if name in names]
     if not kinds:
         raise unknown_name("plugin", name, {n for names in available.values() for n in names})
@@ -113,22 +99,3 @@ def describe(name: str) -> list[dict[str, Any]]:
         }
         for kind, cls in classes.items()
     ]
-
-
-@cache
-def _installed() -> EntryPoints:
-    found = (entry for group, _ in KINDS.values() for entry in entry_points(group=group))
-    # Once Dask has imported the importlib_metadata backport, they come as that library's class.
-    return EntryPoints(EntryPoint(entry.name, entry.value, entry.group) for entry in found)
-
-
-def _offers(kind: str) -> dict[str, list[EntryPoint | type]]:
-    if kind not in KINDS:
-        raise unknown_name("kind of plugin", kind, KINDS)
-    offers: dict[str, list[EntryPoint | type]] = {}
-    for entry in _installed().select(group=KINDS[kind][0]):
-        offers.setdefault(entry.name, []).append(entry)
-    # The latest registration wins, so that a notebook cell can be run again.
-    for components in reversed(hooks.manager.hook.chirpsmith_components()):
-        offers |= {name: [cls] for offered, name, cls in components if offered == kind}
-    return offers

@@ -15,22 +15,27 @@ def plugins(
     as_json: options.Json = False,
 ) -> None:
     """List the plugins, or show one's settings."""
-    from chirpsmith import registry
+    from chirpsmith import offers
 
-    options.settings(config, overrides, ())
-    if as_json:
-        found = {"plugins": registry.describe(name)} if name else registry.plugins()
-        print(json.dumps(found, indent=2))
-    elif name:
-        _describe(registry.describe(name))
+    if config or overrides:
+        options.settings(config, overrides, ())
+    if name:
+        _describe(name, as_json)
+    elif as_json:
+        print(json.dumps(offers.plugins(), indent=2))
     else:  # without Rich, which takes as long to import as the rest of this command
-        for kind, names in registry.plugins().items():
+        for kind, names in offers.plugins().items():
             print(f"{kind:<10}{', '.join(names)}")
 
 
-def _describe(found: list[dict[str, Any]]) -> None:
+def _describe(name: str, as_json: bool) -> None:
+    from chirpsmith import registry
     from chirpsmith.cli import display
 
+    found = registry.describe(name)
+    if as_json:
+        display.print_json({"plugins": found})
+        return
     for plugin in found:
         display.say(f"{plugin['name']} ({plugin['kind']})\n\n{plugin['summary']}\n")
         if rows := [_row(plugin["kind"], setting) for setting in plugin["settings"]]:
