@@ -3,12 +3,13 @@
 Each command is one call here. Names load on first use, so importing the package is quick.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from chirpsmith.errors import ChirpsmithError
+from chirpsmith.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from chirpsmith.caching.listing import cache
     from chirpsmith.config import read_settings
     from chirpsmith.discovery.run import discover
     from chirpsmith.gw.bulk.merging import merge
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ChirpsmithError",
+    "cache",
     "discover",
     "fetch",
     "leaderboard",
@@ -37,6 +39,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "cache": "caching.listing",
     "discover": "discovery.run",
     "fetch": "gw.fetching",
     "leaderboard": "gw.leaderboard.comparing",
@@ -50,12 +53,7 @@ _HOMES = {
     "simulate": "gw.simulation.writing",
     "train": "training",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'chirpsmith' has no attribute {name!r}")
-    return getattr(import_module(f"chirpsmith.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

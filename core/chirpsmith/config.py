@@ -1,8 +1,11 @@
 """Settings: a TOML file and overrides become frozen attrs classes, through cattrs."""
 
 import math
+import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
@@ -21,8 +24,14 @@ Validator = Callable[[Any, Any, Any], None]
 SECTIONS = frozenset(
     {"budget", "data", "engine", "fetch", "llm", "metric", "pipeline", "problem", "proposer"}
     | {"reflector", "sandbox", "scoring", "simulation", "strain", "strategy", "waveform"}
-    | {"candidates", "inference", "prior", "report", "training"}
+    | {"candidates", "training"}
 )
+"""The core's own. A plugin adds one with an entry point in `chirpsmith.sections`."""
+
+
+@cache
+def known_sections() -> frozenset[str]:
+    return SECTIONS | entry_points(group="chirpsmith.sections").names
 
 
 def doc(text: str, *, free: bool = False) -> dict[str, Any]:
@@ -50,10 +59,14 @@ def read_settings(file: PathLike | None = None, overrides: Iterable[str] = ()) -
 
 
 def read_toml(file: PathLike) -> dict[str, Any]:
+    text = read_text(Path(file))
     try:
-        return tomllib.loads(read_text(Path(file)))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{file} is not valid TOML: {error}") from error
+        # Quoted, the line shows what an editor hides: a curly quote, or a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + repr(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
+        raise SettingsError(f"{file} is not valid TOML: {error}{line}") from error
 
 
 def _parse_override(text: str) -> dict[str, Any]:
@@ -87,13 +100,13 @@ def merge(*layers: Settings | None) -> dict[str, Any]:
 
 def sections(*layers: Settings | None) -> dict[str, dict[str, Any]]:
     """Merge `layers` into every known section, refusing any other."""
-    merged = merge(*layers)
+    merged, known = merge(*layers), known_sections()
     for name, values in merged.items():
-        if name not in SECTIONS:
-            raise unknown_name("section of settings", name, SECTIONS)
+        if name not in known:
+            raise unknown_name("section of settings", name, known)
         if not isinstance(values, Mapping):
             raise SettingsError(f"{name!r} is a section: write {name}.name or another key in it.")
-    return {name: merged.get(name, {}) for name in SECTIONS}
+    return {name: merged.get(name, {}) for name in known}
 
 
 def settings_fields(cls: type) -> dict[str, "attrs.Attribute[Any]"]:

@@ -103,6 +103,14 @@ class LLMBackend(Protocol):
         """The model's reply. Raises `BackendError` when there is none to be had."""
 
 
+@runtime_checkable
+class Keyed(Protocol):
+    """An optional ability of a backend: to find a wrong key before any data is prepared."""
+
+    def check_key(self) -> None:
+        """Raise `BackendError` if the key is refused. It costs nothing."""
+
+
 class SearchStrategy(Protocol):
     """Decides what to try next. Its only randomness is `turn.rng`."""
 

@@ -1,31 +1,21 @@
-"""From names to components. Listing imports nothing; loading imports one plugin."""
+"""From names to components. Loading imports one plugin."""
 
 import inspect
+import os
+import sys
 from collections.abc import Mapping
-from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import EntryPoint
+from pathlib import Path
 from typing import Any
 
 import attrs
 
-from chirpsmith import config, hooks, protocols
+from chirpsmith import config
+from chirpsmith.caching import code_key, file_key
 from chirpsmith.errors import PluginError, unknown_name
-
-KINDS: Mapping[str, tuple[str, type]] = {
-    "pipeline": ("chirpsmith.pipelines", protocols.DetectorPipeline),
-    "waveform": ("chirpsmith.waveforms", protocols.WaveformGenerator),
-    "llm": ("chirpsmith.llms", protocols.LLMBackend),
-    "strategy": ("chirpsmith.strategies", protocols.SearchStrategy),
-    "metric": ("chirpsmith.metrics", protocols.FitnessMetric),
-    "problem": ("chirpsmith.problems", protocols.Problem),
-    "proposer": ("chirpsmith.proposers", protocols.Proposer),
-}
-"""Each kind's entry-point group and protocol."""
-
-
-def plugins() -> dict[str, list[str]]:
-    """The names of the available plugins, by kind."""
-    return {kind: sorted(_offers(kind)) for kind in KINDS}
+from chirpsmith.offers import KINDS as KINDS
+from chirpsmith.offers import offered
+from chirpsmith.offers import plugins as plugins
 
 
 def load(kind: str, name: str, /, **settings: Any) -> Any:
@@ -42,31 +32,60 @@ def choose(kind: str, section: Mapping[str, Any], default: str) -> tuple[str, An
 
 def plugin_class(kind: str, name: str) -> type:
     """Import one plugin, and check it against its protocol."""
-    offers = _offers(kind)
+    offers = offered(kind)
     if name not in offers:
         raise unknown_name(kind, name, offers)
     offer, *rivals = offers[name]
     if rivals:
         homes = " and ".join(getattr(each, "value", str(each)) for each in offers[name])
         raise PluginError(f"Several {kind} plugins are named {name!r}: {homes}. Remove one.")
+    return imported(f"{kind} plugin {name!r}", offer, KINDS[kind][1])
+
+
+def imported(what: str, offer: EntryPoint | type, protocol: type) -> type:
+    """The attrs class that `offer` names, which must have every member of `protocol`."""
     try:
-        cls = offer.load() if isinstance(offer, EntryPoint) else offer
+        cls = offer if isinstance(offer, type) else offer.load()
     except Exception as error:
-        raise PluginError(f"The {kind} plugin {name!r} cannot be imported: {error!r}") from error
+        raise PluginError(f"The {what} cannot be imported: {error!r}") from error
     if not (isinstance(cls, type) and attrs.has(cls)):
-        raise PluginError(f"The {kind} plugin {name!r} must be an attrs class.")
-    protocol = KINDS[kind][1]
+        raise PluginError(f"The {what} must be an attrs class.")
     if missing := [m for m in vars(protocol) if not m.startswith("_") and not hasattr(cls, m)]:
-        raise PluginError(
-            f"The {kind} plugin {name!r} is no {protocol.__name__}: it lacks {', '.join(missing)}."
-        )
+        raise PluginError(f"The {what} is no {protocol.__name__}: it lacks {', '.join(missing)}.")
     return cls
+
+
+def class_key(cls: type) -> list[object]:
+    """Part of a cache key that changes with the code of a plugin's package, or of its module."""
+    module = sys.modules[cls.__module__]
+    if hasattr(module, "__file__") and getattr(module, cls.__name__, None) is cls:
+        file = Path(inspect.getfile(module))
+        code = code_key([file.parent if module.__package__ else file])
+        return [cls.__module__, cls.__name__, code]
+    import cloudpickle
+
+    return [cloudpickle.dumps(cls).hex()]  # a notebook's class, which has no file
+
+
+def component_key(component: Any) -> list[object]:
+    """`class_key`, with a component's settings and any files that they name."""
+    settings = config.unstructure(component, free=False)
+    return [class_key(type(component)), settings, file_key(_files_in(settings))]
+
+
+def _files_in(value: Any) -> list[Path]:
+    if isinstance(value, Mapping | list):
+        parts = value.values() if isinstance(value, Mapping) else value
+        return [path for part in parts for path in _files_in(part)]
+    # Unlike Path's own test, this one takes text of any length.
+    named = isinstance(value, str) and os.path.isfile(value)  # noqa: PTH113
+    return [Path(value)] if named else []
 
 
 def describe(name: str) -> list[dict[str, Any]]:
     """The kind, summary and settings of each plugin called `name` (or `kind:name`)."""
     only, _, name = name.rpartition(":")
-    available = {only: list(_offers(only))} if only else plugins()
+    available = {only: list(offered(only))} if only else plugins()
     kinds = [kind for kind, names in available.items() if name in names]
     if not kinds:
         raise unknown_name("plugin", name, {n for names in available.values() for n in names})
@@ -80,22 +99,3 @@ def describe(name: str) -> list[dict[str, Any]]:
         }
         for kind, cls in classes.items()
     ]
-
-
-@cache
-def _installed() -> EntryPoints:
-    found = (entry for group, _ in KINDS.values() for entry in entry_points(group=group))
-    # Once Dask has imported the importlib_metadata backport, they come as that library's class.
-    return EntryPoints(EntryPoint(entry.name, entry.value, entry.group) for entry in found)
-
-
-def _offers(kind: str) -> dict[str, list[EntryPoint | type]]:
-    if kind not in KINDS:
-        raise unknown_name("kind of plugin", kind, KINDS)
-    offers: dict[str, list[EntryPoint | type]] = {}
-    for entry in _installed().select(group=KINDS[kind][0]):
-        offers.setdefault(entry.name, []).append(entry)
-    # The latest registration wins, so that a notebook cell can be run again.
-    for components in reversed(hooks.manager.hook.chirpsmith_components()):
-        offers |= {name: [cls] for offered, name, cls in components if offered == kind}
-    return offers

@@ -9,9 +9,9 @@ from typing import Any
 
 import attrs
 
-from chirpsmith import config
-from chirpsmith.errors import PluginError, SettingsError, unknown_name
-from chirpsmith.files import PathLike, refuse_overwrite, written_whole
+from chirpsmith import config, protocols, registry
+from chirpsmith.errors import SettingsError, unknown_name
+from chirpsmith.files import PathLike, written_together
 from chirpsmith.parallel import worker_count
 
 _GROUP = "chirpsmith.trainers"
@@ -34,9 +34,7 @@ def train(
     # A trainer is handed a scratch file, so it cannot itself know where to keep its progress.
     usual = {"checkpoint": beside} if "checkpoint" in attrs.fields_dict(cls) else {}
     trainer = config.build(cls, usual | sections["training"], "training")
-    refuse_overwrite(Path(out), force)
-    with written_whole(Path(out)) as scratch:
-        scratch.touch()  # a folder that cannot be written is found now, not after the training
+    with written_together([Path(out)], force) as (scratch,):
         if find_spec("torch"):
             import torch  # noqa: F401  # its threads can be limited only once it is loaded
         with threadpool_limits(cores):
@@ -51,13 +49,7 @@ def trainer_class(name: str) -> Any:
     offers = {entry.name: entry for entry in entry_points(group=_GROUP)}
     if name not in offers:
         raise unknown_name("model to train", name, offers)
-    try:
-        cls = offers[name].load()
-    except Exception as error:
-        raise PluginError(f"The trainer {name!r} cannot be imported: {error!r}") from error
-    if not (isinstance(cls, type) and attrs.has(cls) and hasattr(cls, "train")):
-        raise PluginError(f"The trainer {name!r} must be an attrs class with a method `train`.")
-    return cls
+    return registry.imported(f"trainer {name!r}", offers[name], protocols.Trainable)
 
 
 def require_extra(extra: str, what: str, device: str = "cpu") -> None:

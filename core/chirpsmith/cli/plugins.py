@@ -15,21 +15,31 @@ def plugins(
     as_json: options.Json = False,
 ) -> None:
     """List the plugins, or show one's settings."""
+    from chirpsmith import offers
+
+    if config or overrides:
+        options.settings(config, overrides, ())
+    if name:
+        _describe(name, as_json)
+    elif as_json:
+        print(json.dumps(offers.plugins(), indent=2))
+    else:  # without Rich, which takes as long to import as the rest of this command
+        for kind, names in offers.plugins().items():
+            print(f"{kind:<10}{', '.join(names)}")
+
+
+def _describe(name: str, as_json: bool) -> None:
     from chirpsmith import registry
     from chirpsmith.cli import display
 
-    options.settings(config, overrides, ())
+    found = registry.describe(name)
     if as_json:
-        display.print_json({"plugins": registry.describe(name)} if name else registry.plugins())
-    elif name:
-        for plugin in registry.describe(name):
-            display.say(f"{plugin['name']} ({plugin['kind']})\n\n{plugin['summary']}\n")
-            rows = [_row(plugin["kind"], setting) for setting in plugin["settings"]]
-            if rows:
-                display.print_table(("Setting", "Default", "Meaning"), rows)
-    else:
-        listing = registry.plugins().items()
-        display.print_table(("Kind", "Plugins"), [(k, ", ".join(names)) for k, names in listing])
+        display.print_json({"plugins": found})
+        return
+    for plugin in found:
+        display.say(f"{plugin['name']} ({plugin['kind']})\n\n{plugin['summary']}\n")
+        if rows := [_row(plugin["kind"], setting) for setting in plugin["settings"]]:
+            display.print_table(("Setting", "Default", "Meaning"), rows)
 
 
 def _row(kind: str, setting: dict[str, Any]) -> tuple[str, str, str]:

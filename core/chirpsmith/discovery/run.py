@@ -1,21 +1,21 @@
 """`discover`: one run, from settings to a folder with the winner in it."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import attrs
-from filelock import FileLock, Timeout
 
 from chirpsmith import config, hooks
 from chirpsmith.discovery import audit
 from chirpsmith.discovery.budget import Budget
-from chirpsmith.discovery.engine import FINISHED, Engine
+from chirpsmith.discovery.engine import Engine
 from chirpsmith.discovery.evaluation import Evaluator
 from chirpsmith.discovery.finals import Finals
+from chirpsmith.discovery.folders import locked, refuse_changes, refuse_strangers
 from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.models import Models
 from chirpsmith.discovery.plan import Plan, backend_section
@@ -23,8 +23,7 @@ from chirpsmith.discovery.pruning import prune
 from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import Result, Standing
 from chirpsmith.discovery.store import Store
-from chirpsmith.discovery.summary import Summary
-from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.discovery.summary import FINISHED, Summary
 from chirpsmith.files import PathLike, read_text, write_text
 
 SMALL_BUDGET = 20
@@ -161,7 +160,7 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
     with locked(folder), closing(Store(folder / "run.db", create=True)) as store:
         refuse_changes(folder, store.fact("settings") or {}, plan.settings(free=False))
         evaluator = lab.evaluator(plan)
-        refuse_changes(folder, store.fact("data") or {}, evaluator.identities())
+        _refuse_other_data(folder, store, plan, evaluator.identities())
         store.set_fact("settings", plan.settings(free=False))
         store.set_fact("all settings", plan.settings(free=True, models=False))
         store.set_fact("data", evaluator.identities())
@@ -169,31 +168,10 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
         yield Run(plan, folder, lab, store, evaluator)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make `folder`, and keep other processes out of it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise DataError(f"Another process is using {folder}.") from None
-    with lock:
-        yield
-
-
-def refuse_strangers(folder: Path, mark: str, outputs: Iterable[str]) -> None:
-    """Without the file `mark`, any of `outputs` in `folder` is someone else's, and must stay."""
-    for name in () if (folder / mark).exists() else outputs:
-        if (folder / name).exists():
-            raise DataError(f"{folder} holds a {name} but no {mark}. Choose another --out.")
-
-
-def refuse_changes(folder: Path, stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:
-    if changes := [
-        f"{name} was {value!r} and is {current[name]!r}"
-        for name, value in stored.items()
-        if current.get(name, value) != value
-    ]:
-        raise SettingsError(
-            f"{folder} holds a different run: {'; '.join(changes)}. Choose another --out."
-        )
+def _refuse_other_data(folder: Path, store: Store, plan: Plan, data: Mapping[str, str]) -> None:
+    """Data may move, so its paths are free. If it is not the same, they are the likely cause."""
+    stored = store.fact("data") or {}
+    if stored and stored != data:
+        earlier = (store.fact("all settings") or {}).items()
+        paths = {name: value for name, value in earlier if name.startswith(("data.", "problem."))}
+        refuse_changes(folder, paths | stored, {**plan.settings(free=True), **data})

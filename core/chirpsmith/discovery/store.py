@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
@@ -60,12 +62,14 @@ class Store:
             raise DataError(f"There is no run at {path}.")
         self.path = path
         self._lock = Lock()
-        self._database = sqlite3.connect(
-            path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
-        )
+        with self._plain_errors():
+            self._database = sqlite3.connect(
+                path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            )
         ((version,),) = self.query("PRAGMA user_version")
         if create and not self.query("SELECT 1 FROM sqlite_master"):
-            self._database.executescript(_SCHEMA)
+            with self._plain_errors():
+                self._database.executescript(_SCHEMA)
         elif version != SCHEMA_VERSION:
             self.close()
             raise DataError(
@@ -145,9 +149,13 @@ class Store:
         self.query("INSERT INTO finals VALUES (?, ?, ?, ?)", program, split, _encode(score), error)
 
     def query(self, statement: str, *values: Any) -> list[Any]:
+        with self._plain_errors(), self._lock:
+            return self._database.execute(statement, values).fetchall()
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
         try:
-            with self._lock:
-                return self._database.execute(statement, values).fetchall()
+            yield
         except sqlite3.DatabaseError as error:
             raise DataError(f"Cannot use the run store {self.path}: {error}.") from error
 

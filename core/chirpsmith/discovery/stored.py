@@ -143,5 +143,5 @@ def _summary(folder: Path, candidates: Sequence[Candidate]) -> Mapping[str, Any]
     path = folder / "summary.json"
     if not (candidates and path.exists()):
         return None
-    summary = read_json(path, SUMMARY_VERSION)
+    summary = read_json(path, SUMMARY_VERSION, ("evaluations", "best", "baselines"))
     return summary if summary["evaluations"] == candidates[-1].evaluations else None

@@ -1,16 +1,18 @@
 """A posterior as a result file of Bilby's, with its pictures beside it."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from chirpsmith import config
-from chirpsmith.errors import SettingsError
-from chirpsmith.files import refuse_overwrite, written_whole
+from chirpsmith.errors import DataError, SettingsError, naming_a_full_disk
+from chirpsmith.files import written_together
 from chirpsmith_plugins.inference.posterior import Posterior
 from chirpsmith_plugins.inference.prior import Prior
 
@@ -20,6 +22,7 @@ BILBY_NAMES = {
     **{"distance": "luminosity_distance", "inclination": "theta_jn", "polarization": "psi"},
     **{"coa_phase": "phase", "tc": "geocent_time"},
 }
+_OTHER_BYTES = 200_000  # all that a result holds beside its samples
 _SUFFIXES = (".json", ".hdf5", ".h5")
 
 
@@ -28,31 +31,39 @@ def paths(out: Path) -> tuple[Path, Path, Path]:
     return out, out.with_name(f"{out.stem}_corner.png"), out.with_name(f"{out.stem}_waveform.png")
 
 
-def check_free(out: Path, force: bool) -> None:
-    """Stop before any work if the outputs cannot be written."""
+@contextmanager
+def writer(out: Path | None, force: bool) -> Iterator[Callable[[Posterior], None]]:
+    """Yield what writes a posterior to `out`, if that is given. Refuses now if it could not."""
+    if out is None:
+        yield lambda posterior: None
+        return
     if out.suffix not in _SUFFIXES:
         raise SettingsError(f"--out must end in {' or '.join(_SUFFIXES)}, for Bilby to open it.")
-    for path in paths(out):
-        refuse_overwrite(path, force)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out.parent).close()
+    with written_together(paths(out), force) as scratches:
+        yield partial(_write, out, scratches)
 
 
-def write(posterior: Posterior, out: Path) -> None:
+def _write(out: Path, scratches: Sequence[Path], posterior: Posterior) -> None:
     from chirpsmith_plugins.inference import plots
 
-    _, corner, waveform = paths(out)
-    with written_whole(out) as scratch, tempfile.TemporaryDirectory(dir=out.parent) as folder:
+    result, corner, waveform = scratches
+    with tempfile.TemporaryDirectory() as folder:
         # Bilby picks the format, and the file's name, by the suffix.
         made = Path(folder) / ("result.json" if out.suffix == ".json" else "result.hdf5")
-        with _quiet_bilby():
-            _result(posterior, out.stem).save_to_file(
-                str(made), extension=made.suffix[1:], outdir=folder
-            )
-        made.replace(scratch)
-    for path, draw in ((corner, plots.corner_figure), (waveform, plots.waveform_figure)):
-        with written_whole(path) as scratch:
-            draw(posterior).savefig(scratch, format="png", dpi=100)
+        with naming_a_full_disk(made), _quiet_bilby():
+            _save(posterior, out.stem, made)
+        shutil.copyfile(made, result)
+    plots.corner_figure(posterior).savefig(corner, format="png", dpi=100)
+    plots.waveform_figure(posterior).savefig(waveform, format="png", dpi=100)
+
+
+def _save(posterior: Posterior, label: str, path: Path) -> None:
+    # HDF5 would crash on a full disk, so first see that there is room.
+    path.write_bytes(bytes(_OTHER_BYTES + sum(c.nbytes for c in posterior.samples.values())))
+    path.unlink()
+    _result(posterior, label).save_to_file(str(path), extension=path.suffix[1:], outdir=path.parent)
+    if path.with_suffix(".pkl").exists():  # Bilby's only sign of a failed write
+        raise DataError(f"Bilby could not write {path}.")
 
 
 @contextmanager

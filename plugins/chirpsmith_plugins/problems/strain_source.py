@@ -11,7 +11,7 @@ import numpy as np
 from attrs import field, frozen
 
 import chirpsmith.gw
-from chirpsmith import config, hooks
+from chirpsmith import config, hooks, registry
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import SPLITS
@@ -232,7 +232,8 @@ def _simulated(settings: SimulationSettings) -> StrainSource:
         *map(Path, settings.noise),
         *sorted(settings.psds.glob("*/*") if settings.psds else []),
     ]
-    return StrainSource([config.unstructure(settings), file_key(files)], makers)
+    waveform = registry.component_key(choose_waveform({}, settings.dataset))
+    return StrainSource([config.unstructure(settings), file_key(files), waveform], makers)
 
 
 def _make(recipe: Recipe) -> tuple[list[Twins], Table]:

@@ -6,15 +6,17 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import attrs
 
 from chirpsmith import config
-from chirpsmith.discovery.plan import Plan
+from chirpsmith.discovery.plan import MODEL_SECTIONS, Plan
 from chirpsmith.errors import SettingsError, unknown_name
 from chirpsmith.files import PathLike
 from chirpsmith_plugins.studies.settings import ReportSettings, StudySettings
+from chirpsmith_plugins.studies.study import run_name
 
 MAX_RUNS = 10_000
 # A study has a test score for the winner of every run, so no run need test further programs.
@@ -35,7 +37,7 @@ class Arm:
         return f"{words or 'arm'}-{hashlib.sha256(self.label.encode()).hexdigest()[:6]}"
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Design:
     arms: Sequence[Arm]
     seeds: int
@@ -47,7 +49,8 @@ class Design:
         # An arm's name may hold a dot, so the arms are kept out of the merge.
         named = _table(written.pop("arms", {}), "arms")
         common = config.merge(_DEFAULTS, written, overrides)
-        if stray := common.keys() - (known := {*config.SECTIONS, "arms", "grid", "study"}):
+        known = {*config.known_sections(), "arms", "grid", "study"}
+        if stray := common.keys() - known:
             raise unknown_name("section of a study", min(stray), known)
         grid = _axes(_table(common.pop("grid", {}), "grid"))
         seeds = config.build(StudySettings, _table(common.pop("study", {}), "study"), "study").seeds
@@ -59,13 +62,24 @@ class Design:
         return design
 
     def sections(self, arm: Arm, seed: int) -> dict[str, dict[str, Any]]:
-        return config.sections(self.common, arm.changes, {"engine.seed": seed})
+        """One run's settings. In a model's, `{run}` stands for the run's place under `runs/`."""
+        sections = config.sections(self.common, arm.changes, {"engine.seed": seed})
+        for name in MODEL_SECTIONS:
+            for key, value in sections[name].items():
+                if isinstance(value, str):
+                    sections[name][key] = value.replace("{run}", run_name(arm.folder, seed))
+        return sections
 
     def plan(self, arm: Arm, seed: int) -> Plan:
         try:
             return Plan.from_sections(self.sections(arm, seed))
         except SettingsError as error:
             raise SettingsError(f"In the arm {arm.label!r}: {error}") from error
+
+    @cached_property
+    def plans(self) -> list[Plan]:
+        """One for each arm, to read settings from. A run needs its own: strategies hold state."""
+        return [self.plan(arm, 0) for arm in self.arms]
 
     def _check(self) -> None:
         for changes in (self.common, *(arm.changes for arm in self.arms)):
@@ -75,7 +89,7 @@ class Design:
         for arm in self.arms:
             if "budget" in arm.changes:
                 raise SettingsError("Arms are compared at equal budgets: set [budget] for all.")
-        plans = {arm.label: self.plan(arm, 0) for arm in self.arms}
+        plans = {arm.label: plan for arm, plan in zip(self.arms, self.plans, strict=True)}
         if len(plans) < len(self.arms):
             raise SettingsError("Two arms have the same name: a value in the grid is repeated.")
         seen: dict[str, str] = {}

@@ -7,10 +7,10 @@ from contextlib import closing
 
 import attrs
 import pytest
-from filelock import FileLock
 
 import chirpsmith
 from chirpsmith import hooks
+from chirpsmith.discovery.folders import locked
 from chirpsmith.discovery.records import Intent, Request, Score, Status
 from chirpsmith.discovery.sandbox import Sandbox
 from chirpsmith.errors import BackendError, DataError, ProgramError, SettingsError
@@ -183,7 +183,9 @@ def test_a_reflector_on_another_server_inherits_no_key(server, with_model, tmp_p
     monkeypatch.setenv("DUMMY_KEY", "dummy-key-0123456789")
     other = {"model": "thinker", "base_url": f"{server.url}/other"}
     with_model(tmp_path, 2, {"llm.api_key_env": "DUMMY_KEY", "reflector": other})
-    sent = {(call.body["model"], "dummy" in call.headers["authorization"]) for call in server.calls}
+    keyed = [(call, "dummy" in call.headers["authorization"]) for call in server.calls]
+    assert not any(has_key and call.path.startswith("/other") for call, has_key in keyed)
+    sent = {(call.body["model"], has_key) for call, has_key in keyed if call.body}
     assert sent == {("toy", True), ("thinker", False)}
 
 
@@ -293,7 +295,7 @@ def test_an_edited_best_program_is_kept(tmp_path):
 
 
 def test_a_folder_in_use_or_from_a_later_release_is_refused(tmp_path):
-    with FileLock(tmp_path / ".lock"), pytest.raises(DataError, match="Another process"):
+    with locked(tmp_path), pytest.raises(DataError, match="Another process"):
         discover(tmp_path, 1)
     discover(tmp_path, 1)
     with closing(sqlite3.connect(tmp_path / "run.db")) as database:

@@ -32,11 +32,11 @@ def project(
     sky = (longitude, sources["dec"], sources["polarization"])
     responses = {name: np.transpose(detectors.response(name, *sky)) for name in psds}
     power = np.zeros(len(longitude))
-    lowest = waveform.domain.f_lower
+    domain = waveform.domain
+    lowest, overhangs = domain.f_lower, domain.overhang(sources) if domain.overhang else 0 * power
     inspirals = [chirp_time(m, lowest) for m in chirp_mass(sources["mass1"], sources["mass2"])]
-    durations = np.array(
-        [scipy.fft.next_fast_len(math.ceil(1.2 * t + 2.5), True) for t in inspirals]
-    )
+    needed = 1.2 * np.array(inspirals) + 2.5 + 2 * overhangs
+    durations = np.array([scipy.fft.next_fast_len(math.ceil(t), True) for t in needed])
     found: dict[str, dict[int, Transient]] = {name: {} for name in psds}
     for seconds in np.unique(durations):
         frequencies = scipy.fft.rfftfreq(seconds * RATE, 1 / RATE)
@@ -50,7 +50,7 @@ def project(
             one = {name: sources[name][row : row + 1] for name in _INTRINSIC}
             plus, cross = waveform.frequency_domain(one, frequencies)
             merger = sources["tc"][row] - start
-            first = round((merger + _AFTER_MERGER_SECONDS - seconds) * RATE)
+            first = round((merger + _AFTER_MERGER_SECONDS + overhangs[row] - seconds) * RATE)
             for name in psds:
                 f_plus, f_cross, delay = responses[name][row]
                 spectrum = (f_plus * plus[0] + f_cross * cross[0]) * fade

@@ -117,6 +117,9 @@ def _load(settings: BankSettings, stamp: str) -> Bank:
         np.savez(folder / "shapes.npz", nodes=nodes, **stacked)
 
     code = code_key([__file__, shapes.__file__, placement.__file__, populations.__file__, SHIPPED])
+    code += registry.class_key(
+        registry.plugin_class("waveform", settings.waveform.get("name", "pycbc"))
+    )
     folder = cached("banks", [config.unstructure(settings), stamp, code], build)
     with np.load(folder / "templates.npz") as templates, np.load(folder / "shapes.npz") as arrays:
         loaded = Shapes(**arrays)

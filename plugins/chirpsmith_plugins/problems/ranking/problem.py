@@ -1,6 +1,5 @@
 """The `ranking` problem."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.metadata import version
@@ -114,7 +113,7 @@ class RankingProblem(StrainProblem):
         files, injections = self._filtered(data, metric, workers)
         references, added = _PYCBC_BASELINES, []
         if not self.pycbc.given:
-            name, search = self._search(data.size)
+            _, search = self._search(data.size)
             references, added = _references(name, search), [f.key for f in _added(search)]
         real, made = self.pycbc.given or self.is_observed(data), {}
         for split, share in self.share_out(files, tables.owned_by(files), (1, 1, 1)).items():
@@ -146,15 +145,15 @@ class RankingProblem(StrainProblem):
                 raise SettingsError("problem.pycbc takes the place of --data and problem.pipeline.")
             folder, injections = self.pycbc.prepared(self.strain, self.ranges)
             return tables.stored_files(folder), injections
-        name, search = self._search(data.size)
+        _, search = self._search(data.size)
         usual = SimulationSettings(
             hours=SIZES[data.size][0],
             injections="weighted",
             spacing=_SPACING_SECONDS,
             segment_seconds=SEGMENT_SECONDS,
         )
-        code = code_key([Path(inspect.getfile(type(search))).parent, tables.__file__])
-        key = [name, config.unstructure(search, free=False), code, [f.key for f in _added(search)]]
+        code = code_key([tables.__file__])
+        key = [registry.component_key(search), code, [f.key for f in _added(search)]]
         store = partial(tables.store_features, search)
         folder, injections = self.source(data, usual).prepared("ranking", key, store, workers)
         return tables.stored_files(folder), injections
