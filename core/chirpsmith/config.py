@@ -21,6 +21,7 @@ Settings = Mapping[str, Any]
 """Sections of settings, nested (`{"data": {"seed": 1}}`) or dotted (`{"data.seed": 1}`)."""
 Validator = Callable[[Any, Any, Any], None]
 
+_LISTED_CHANGES = 6
 SECTIONS = frozenset(
     {"budget", "data", "engine", "fetch", "llm", "metric", "pipeline", "problem", "proposer"}
     | {"reflector", "sandbox", "scoring", "simulation", "strain", "strategy", "waveform"}
@@ -96,6 +97,26 @@ def merge(*layers: Settings | None) -> dict[str, Any]:
                 value = merge(below if isinstance(below, Mapping) else None, value)
             merged[key] = value
     return merged
+
+
+def flattened(nested: Settings, prefix: str = "") -> dict[str, Any]:
+    """With dotted keys, which `merge` nests again."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        inner = isinstance(value, Mapping)
+        flat |= flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
+    return flat
+
+
+def differences(stored: Settings, current: Settings, show: Callable[[Any], str] = str) -> str:
+    """How two flat mappings differ, in words; empty if they do not."""
+    changes = [
+        f"{name} was {show(stored.get(name, 'absent'))} and is {show(current.get(name, 'absent'))}"
+        for name in {**stored, **current}
+        if stored.get(name) != current.get(name)
+    ]
+    more = len(changes) - _LISTED_CHANGES
+    return "; ".join(changes[:_LISTED_CHANGES] + [f"and {more} more"] * (more > 0))
 
 
 def sections(*layers: Settings | None) -> dict[str, dict[str, Any]]:

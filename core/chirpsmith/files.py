@@ -3,15 +3,11 @@
 import glob
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from chirpsmith.caching import cache_folder as cache_folder
-from chirpsmith.caching import cached as cached
-from chirpsmith.caching import code_key as code_key
-from chirpsmith.caching import file_key as file_key
 from chirpsmith.errors import DataError, naming_a_full_disk
 from chirpsmith.locks import reserved
 
@@ -42,18 +38,27 @@ def written_whole(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def written_together(paths: Sequence[Path], force: bool) -> Iterator[list[Path]]:
-    """`written_whole` for the outputs of a long job, which runs inside the block.
+def reserved_outputs(paths: Iterable[PathLike | None], force: bool) -> Iterator[None]:
+    """Run a long job that ends by writing `paths`, of which None stands for one not asked for.
 
-    It stops at once if one of `paths` exists (unless `force`), cannot be written, or is being
-    written by another process. Old and new files never stand together, and the first comes last.
+    It stops at once if one exists (unless `force`), cannot be written, or is another process's.
     """
     with ExitStack() as stack:
-        for path in paths:
+        for path in map(Path, filter(None, paths)):
             stack.enter_context(reserved(path, path.with_name(f".{path.name}.lock")))
             refuse_overwrite(path, force)
-            for abandoned in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.partial"):
+            for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
                 abandoned.unlink()
+        yield
+
+
+@contextmanager
+def written_together(paths: Sequence[Path], force: bool) -> Iterator[list[Path]]:
+    """`written_whole` for the `reserved_outputs` of a long job, which runs inside the block.
+
+    Old and new files never stand together, and the first comes last.
+    """
+    with reserved_outputs(paths, force), ExitStack() as stack:
         scratches = [stack.enter_context(written_whole(path)) for path in paths]
         with naming_a_full_disk(paths[0]):
             yield scratches

@@ -98,12 +98,7 @@ def _helpers(count: int, drive: Callable[[Executor], None]) -> Iterator[None]:
             drive(pool)
 
     def start() -> None:
-        # Unlike multiprocessing, loky needs no __main__ guard and can send a notebook's classes.
-        from loky import ProcessPoolExecutor
-
-        one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        watch = {"initializer": _exit_with_parent, "initargs": (os.getpid(),)}
-        pools.append(ProcessPoolExecutor(count, env=one_thread, **watch))
+        pools.append(helper_pool(count))
         resource_tracker.ensure_running()  # now, since its start would lift the block below
         # Helpers inherit this. Ctrl-C reaches them too, but it is this process that ends them.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -123,7 +118,20 @@ def _helpers(count: int, drive: Callable[[Executor], None]) -> Iterator[None]:
             pool.shutdown(kill_workers=True)
 
 
-def _exit_with_parent(parent: int) -> None:
+def helper_pool(count: int) -> Any:
+    """An executor of `count` single-threaded processes, which end when this one does."""
+    # Unlike multiprocessing, loky needs no __main__ guard and can send a notebook's classes.
+    from loky import ProcessPoolExecutor
+
+    settings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    settings["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # it would take a loaded bank for a leak
+    watch = {"initializer": exit_with_parent, "initargs": (os.getpid(),)}
+    return ProcessPoolExecutor(count, env=settings, **watch)
+
+
+def exit_with_parent(parent: int) -> None:
+    """Called in a helper, so that it does not outlive a killed process with the id `parent`."""
+
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)

@@ -1,7 +1,7 @@
 """`train`: anything that enters through `chirpsmith.trainers`."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -67,15 +67,10 @@ def require_extra(extra: str, what: str, device: str = "cpu") -> None:
 
 def command_of(name: str, trainer: Any, device: str = "cpu") -> str:
     """The command that trains as `trainer` does, with its settings spelt out."""
-
-    def spelt(key: str, value: Any) -> Iterator[str]:
-        if isinstance(value, Mapping):
-            for inner, each in value.items():
-                yield from spelt(f"{key}.{inner}", each)
-        elif value not in (None, []):
+    words = []
+    for key, value in config.flattened(config.unstructure(trainer, free=False)).items():
+        if value not in (None, []):
             text = ",".join(map(str, value)) if isinstance(value, list) else value
-            yield from ("--set", f"{key}={text}")
-
+            words += ["--set", f"training.{key}={text}"]
     where = () if device == "cpu" else ("--device", device)
-    settings = spelt("training", config.unstructure(trainer, free=False))
-    return shlex.join(["chirpsmith", "train", name, *where, *settings])
+    return shlex.join(["chirpsmith", "train", name, *where, *words])

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from chirpsmith import hooks, locks
+from chirpsmith import config, hooks, locks
 from chirpsmith.errors import DataError, SettingsError
 
 
@@ -31,11 +31,7 @@ def refuse_changes(folder: Path, stored: Mapping[str, Any], current: Mapping[str
     changed = [name for name, value in stored.items() if current.get(name, value) != value]
     # Another plugin has other settings, which says nothing more.
     swapped = tuple(name.removesuffix("name") for name in changed if name.endswith(".name"))
-    if changes := [
-        f"{name} was {stored[name]!r} and is {current[name]!r}"
-        for name in changed
-        if name.endswith(".name") or not name.startswith(swapped)
-    ]:
-        raise SettingsError(
-            f"{folder} holds a different run: {'; '.join(changes)}. Choose another --out."
-        )
+    named = [name for name in changed if name.endswith(".name") or not name.startswith(swapped)]
+    before, now = ({name: side[name] for name in named} for side in (stored, current))
+    if changes := config.differences(before, now, repr):
+        raise SettingsError(f"{folder} holds a different run: {changes}. Choose another --out.")

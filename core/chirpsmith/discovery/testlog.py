@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from chirpsmith import hooks
-from chirpsmith.files import cache_folder, read_text
+from chirpsmith.caching import cache_folder
+from chirpsmith.files import read_text
 from chirpsmith.protocols import Observed, Split
 from chirpsmith.spreadsheets import append_row
 

@@ -13,9 +13,10 @@ from gwosc.api import DEFAULT_URL, v2
 from gwosc.locate import get_event_urls
 
 from chirpsmith import config, hooks
+from chirpsmith.caching import cache_folder
 from chirpsmith.config import doc
 from chirpsmith.errors import DataError, SettingsError
-from chirpsmith.files import PathLike, cache_folder
+from chirpsmith.files import PathLike
 from chirpsmith.gw import catalogue, spans
 from chirpsmith.gw.downloading import download, file_name
 from chirpsmith.gw.timetables import GPS_RANGE

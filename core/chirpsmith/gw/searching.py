@@ -8,7 +8,7 @@ from typing import Any
 
 from chirpsmith import cluster, config, hooks
 from chirpsmith.errors import SettingsError
-from chirpsmith.files import PathLike, refuse_overwrite
+from chirpsmith.files import PathLike, reserved_outputs
 from chirpsmith.gw import spans
 from chirpsmith.gw.bulk.filtering import ShardResult, fill
 from chirpsmith.gw.bulk.folder import Shard, WorkFolder
@@ -56,27 +56,36 @@ def search(
     if plot and not isinstance(chosen, Illustrator):
         raise SettingsError(f"The {name} pipeline makes no plots.")
     require_picture(plot)
-    for path in filter(None, (out, plot)):
-        refuse_overwrite(Path(path), force)
-    if work:
-        with cluster.connected(scheduler):
-            folder = WorkFolder(Path(work))
-            strain, _ = fill(folder, Shard(), _listed(files), reading, name, chosen, workers)
-        result = merge(work, force=force, settings=sections)
-    else:
-        strain = read_strain(_listed(files), reading, Surveyor(workers))
-        chunks, coverage = lay_out(strain, chosen.chunking)
-        if spans.seconds(coverage.owned) > _WORTH_KEEPING_SECONDS:
-            hooks.notice("With --work DIR, a search this long could be resumed if it is stopped.")
-        with cluster.connected(scheduler):
-            analyses = parallel_map(partial(analyse, chosen), chunks, workers, "Searching")
-        result = assess(gather(name, coverage, analyses), coverage, claims)
-    if out:
-        facts = {"pipeline": name, "analysed_seconds": result.analysed_seconds}
-        write_events(out, result.triggers, facts)
-    if plot:
-        _plot_loudest(chosen, strain, result.triggers, Path(plot))
+    with reserved_outputs([out, plot], force):
+        if work:
+            with cluster.connected(scheduler):
+                folder = WorkFolder(Path(work))
+                strain, _ = fill(folder, Shard(), _listed(files), reading, name, chosen, workers)
+            result = merge(work, force=force, settings=sections)
+        else:
+            strain = read_strain(_listed(files), reading, Surveyor(workers))
+            with cluster.connected(scheduler):
+                result = _in_memory(name, chosen, strain, claims, workers)
+        if out:
+            facts = {"pipeline": name, "analysed_seconds": result.analysed_seconds}
+            write_events(out, result.triggers, facts)
+        if plot:
+            _plot_loudest(chosen, strain, result.triggers, Path(plot))
     return result
+
+
+def _in_memory(
+    name: str,
+    pipeline: DetectorPipeline,
+    strain: Strain,
+    claims: CandidatesSettings,
+    workers: int | None,
+) -> SearchResult:
+    chunks, coverage = lay_out(strain, pipeline.chunking)
+    if spans.seconds(coverage.owned) > _WORTH_KEEPING_SECONDS:
+        hooks.notice("With --work DIR, a search this long could be resumed if it is stopped.")
+    analyses = parallel_map(partial(analyse, pipeline), chunks, workers, "Searching")
+    return assess(gather(name, coverage, analyses), coverage, claims)
 
 
 def search_shard(

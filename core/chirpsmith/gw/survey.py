@@ -10,8 +10,9 @@ from pathlib import Path
 import attrs
 import cattrs
 
+from chirpsmith.caching import file_key
 from chirpsmith.errors import DataError
-from chirpsmith.files import file_key, read_json, write_text
+from chirpsmith.files import read_json, write_text
 from chirpsmith.gw import joining
 from chirpsmith.gw.spans import Spans
 from chirpsmith.gw.strain import Series

@@ -12,11 +12,11 @@ from attrs import field, frozen
 
 import chirpsmith.gw
 from chirpsmith import config, hooks, registry
+from chirpsmith.caching import cached, code_key, file_key
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import SPLITS
 from chirpsmith.errors import DataError
-from chirpsmith.files import cached, code_key, file_key
 from chirpsmith.gw import catalogue, spans
 from chirpsmith.gw.datasets import DataSet, Injections
 from chirpsmith.gw.locating import locate

@@ -218,5 +218,5 @@ def test_torch_gives_the_same_triggers(segment):
 def test_a_gpu_that_is_absent_is_named():
     if pytest.importorskip("torch").cuda.is_available():
         pytest.skip("there is one")
-    with pytest.raises(SettingsError, match="sees no GPU"):
+    with pytest.raises(SettingsError, match="needs a GPU"):
         chirpsmith.search([], device="cuda")

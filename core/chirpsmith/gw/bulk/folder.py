@@ -10,11 +10,11 @@ import attrs
 import cattrs
 from filelock import FileLock
 
+from chirpsmith.config import differences
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import read_json, write_text
 from chirpsmith.gw import spans
 from chirpsmith.gw.bulk import chunks
-from chirpsmith.gw.bulk.provenance import differences
 from chirpsmith.gw.locating import SEARCH_MARK
 from chirpsmith.gw.results import Coverage
 

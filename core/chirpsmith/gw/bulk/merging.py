@@ -102,7 +102,7 @@ def _ranker(
     if not isinstance(program, Statistic):
         raise SettingsError(f"--statistic takes a .py file that defines rank(f), not {path}.")
     wanted = programs.read_header(read_text(path), str(path)).get("pipeline", {})
-    for name, value in provenance.flattened(wanted, "pipeline.").items():
+    for name, value in config.flattened(wanted, "pipeline.").items():
         used = manifest.method.get(name, value)
         if ("" if used is None else used) != value:  # a header has no null
             hooks.notice(f"{path.name} was made for {name}={value}, and the search used {used}.")

@@ -1,4 +1,4 @@
-"""What a search's results rest on, and how that differs from one search to another."""
+"""What a search's results rest on."""
 
 import hashlib
 import platform
@@ -15,7 +15,6 @@ from chirpsmith.gw.results import Coverage
 from chirpsmith.gw.survey import checksum
 
 _PACKAGES = ("chirpsmith", "numpy", "scipy", "numba", "pyfftw", "h5py", "lalsuite", "pycbc")
-_LISTED_CHANGES = 4
 _WITHOUT_EFFECT = {"sandbox", "device"}
 
 
@@ -23,17 +22,9 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
 
 
-def flattened(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in nested.items():
-        inner = isinstance(value, Mapping)
-        flat |= flattened(value, f"{prefix}{key}.") if inner else {prefix + key: value}
-    return flat
-
-
 def pipeline_identity(pipeline: Any) -> dict[str, Any]:
     """All about a pipeline that decides its triggers. A file counts by its content alone."""
-    settings = flattened(config.unstructure(pipeline, free=False), "pipeline.")
+    settings = config.flattened(config.unstructure(pipeline, free=False), "pipeline.")
     return {
         "the pipeline": type(pipeline).__name__,
         "the pipeline's code": source_key(type(pipeline)),
@@ -59,17 +50,6 @@ def data_identity(checksums: Mapping[str, str], coverage: Coverage) -> dict[str,
         **files,
         "the time left by gaps, masks, vetoes and range": cut,
     }
-
-
-def differences(stored: Mapping[str, Any], current: Mapping[str, Any]) -> str:
-    """In words; empty if there are none."""
-    changes = [
-        f"{name} was {stored.get(name, 'absent')} and is {current.get(name, 'absent')}"
-        for name in {**stored, **current}
-        if stored.get(name) != current.get(name)
-    ]
-    more = len(changes) - _LISTED_CHANGES
-    return "; ".join(changes[:_LISTED_CHANGES] + [f"and {more} more"] * (more > 0))
 
 
 def _names_a_file(value: Any) -> bool:

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 from filelock import FileLock
 
+from chirpsmith.config import differences, flattened
 from chirpsmith.errors import DataError
 from chirpsmith.files import read_json, write_text
-from chirpsmith.gw.bulk.provenance import differences, flattened
 from chirpsmith.gw.reading import FLAGS
 from chirpsmith.gw.results import SearchResult
 from chirpsmith.gw.triggers import Triggers, write_events

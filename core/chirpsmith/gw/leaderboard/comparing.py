@@ -8,7 +8,7 @@ from typing import Any
 
 from chirpsmith import cluster, config, hooks, registry
 from chirpsmith.errors import ProgramError, SettingsError
-from chirpsmith.files import PathLike, refuse_overwrite
+from chirpsmith.files import PathLike, reserved_outputs
 from chirpsmith.gw import spans
 from chirpsmith.gw.choosing import choose_pipeline
 from chirpsmith.gw.datasets import DataSet
@@ -41,36 +41,43 @@ def leaderboard(
     options = config.build(ScoringSettings, sections["scoring"], "scoring")
     chosen = _contestants(list(map(str, pipelines)), options, sections, unconfined, device)
     require_picture(plot)
-    if plot:
-        refuse_overwrite(Path(plot), force)
-    data, entries, failures, unit = DataSet(Path(folder)), [], {}, ""
-    truth = data.truth()
-    for name, pipeline in chosen.items():
+    data = DataSet(Path(folder))
+    with reserved_outputs([plot], force):
+        with cluster.connected(scheduler):
+            board = _compare(data, chosen, judge, options.slides, workers)
+        if plot:
+            from chirpsmith.gw.leaderboard.plot import plot_leaderboard
+
+            plot_leaderboard(board, Path(plot))
+    return board
+
+
+def _compare(
+    data: DataSet,
+    pipelines: Mapping[str, DetectorPipeline],
+    judge: Any,
+    slides: int,
+    workers: int | None,
+) -> Leaderboard:
+    truth, entries, failures, unit = data.truth(), [], {}, "Mpc"
+    for name, pipeline in pipelines.items():
         try:
-            with cluster.connected(scheduler):
-                findings = run_on(data, name, pipeline, options.slides, workers, sparing=True)
-            score = judge.score(findings, truth)
+            score = judge.score(run_on(data, name, pipeline, slides, workers, sparing=True), truth)
             cost = measure_cost(pipeline, data.strain("foreground"))
         except ProgramError as error:
             failures[name] = str(error)
             continue
         entries.append(Entry(name, _distances(score.details), cost))
-        unit = score.unit if truth.injections.weighted else "Mpc"
+        unit = score.unit if truth.injections.weighted else unit
         hooks.notice(f"Scored {name}.")
     if not entries:
         raise ProgramError("\n".join(f"{name}: {error}" for name, error in failures.items()))
     reached = {rate for entry in entries for rate in entry.distances}
     rates = list(getattr(judge, "far", ())) or sorted(reached & {*RATES, _common_rate(entries)})
-    dataset = _challenge_set(data)
+    dataset, hours = _challenge_set(data), spans.seconds(truth.segments) / 3600
     # Weighted injections give chirp distances, which the published distances are not.
     published = {} if truth.injections.weighted else published_distances(dataset)
-    hours = spans.seconds(truth.segments) / 3600
-    board = Leaderboard(_ranked(entries), failures, rates, unit, hours, published, dataset)
-    if plot:
-        from chirpsmith.gw.leaderboard.plot import plot_leaderboard
-
-        plot_leaderboard(board, Path(plot))
-    return board
+    return Leaderboard(_ranked(entries), failures, rates, unit, hours, published, dataset)
 
 
 def _contestants(

@@ -8,10 +8,10 @@ from typing import Any
 
 import attrs
 import psutil
-from loky import ProcessPoolExecutor
 
 from chirpsmith.gw import spans
 from chirpsmith.gw.strain import Chunk, Strain
+from chirpsmith.parallel import helper_pool
 from chirpsmith.protocols import DetectorPipeline
 
 LEAST_CPU_SECONDS = 2.0
@@ -31,8 +31,7 @@ class Cost:
 
 def measure_cost(pipeline: DetectorPipeline, strain: Strain) -> Cost:
     chunks = [chunk for segment in strain.segments for chunk in segment.chunks(pipeline.chunking)]
-    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with ProcessPoolExecutor(1, env=one_thread) as pool:
+    with helper_pool(1) as pool:
         return pool.submit(_measure, pipeline, chunks[:_CHUNKS]).result()
 
 

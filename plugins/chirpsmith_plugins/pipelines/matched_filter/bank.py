@@ -9,9 +9,9 @@ import numpy as np
 from attrs import field, frozen
 
 from chirpsmith import config, hooks, registry
+from chirpsmith.caching import cached, code_key, file_key
 from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError
-from chirpsmith.files import cached, code_key, file_key
 from chirpsmith.gw.filters import Singles
 from chirpsmith.gw.hdf import open_hdf
 from chirpsmith.gw.sources import Table, chirp_mass
@@ -19,6 +19,7 @@ from chirpsmith.protocols import WaveformGenerator
 from chirpsmith_plugins.pipelines.matched_filter import placement, populations, shapes
 from chirpsmith_plugins.pipelines.matched_filter.populations import POPULATIONS, Population
 from chirpsmith_plugins.pipelines.matched_filter.shapes import Shapes, node_frequencies
+from chirpsmith_plugins.pipelines.templating import template_waveform
 
 COLUMNS = ("mass1", "mass2", "spin1z", "spin2z")
 SHIPPED = Path(__file__).with_name("banks")
@@ -71,10 +72,7 @@ class BankSettings:
             self.generator()
 
     def generator(self) -> WaveformGenerator:
-        usual = (
-            {"approximant": "IMRPhenomD"} if self.waveform.get("name", "pycbc") == "pycbc" else {}
-        )
-        return registry.choose("waveform", usual | self.waveform, "pycbc")[1]
+        return template_waveform(self.waveform)
 
     def sources(self) -> Population:
         named = POPULATIONS[self.population]

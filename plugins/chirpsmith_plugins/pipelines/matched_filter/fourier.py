@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from chirpsmith.files import cached
+from chirpsmith.caching import cached
 
 _LONGEST_MEASURED = 2**14  # longer transforms are rare, and take seconds to measure
 

@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from chirpsmith.errors import SettingsError
 from chirpsmith.gw.compiling import kernel
 from chirpsmith.gw.filters import Complexes, Singles
+from chirpsmith.training import require_extra
 from chirpsmith_plugins.pipelines.matched_filter.fourier import inverse_plan
 
 CELL = 32
@@ -103,12 +103,7 @@ class TorchStage:
     templates_at_once: int = 2048
 
     def __attrs_post_init__(self) -> None:
-        try:
-            import torch
-        except ImportError as error:
-            raise SettingsError("This device needs torch: install chirpsmith[torch].") from error
-        if self.device == "cuda" and not torch.cuda.is_available():
-            raise SettingsError("--device cuda was asked for, but torch sees no GPU.")
+        require_extra("torch", "This device", self.device)
 
     def peaks(
         self, templates: Complexes, blocks: Complexes, limits: Singles, valid: slice

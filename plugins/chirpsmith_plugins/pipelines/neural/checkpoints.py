@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import torch
 
+from chirpsmith import config
 from chirpsmith.errors import SettingsError
 from chirpsmith.weights import read_weights, write_weights
 from chirpsmith_plugins.pipelines.neural.models import as_arrays, as_tensors
@@ -40,13 +41,9 @@ class Checkpoint:
         if self.path is None or not self.path.exists():
             return None
         facts, arrays = read_weights(self.path, _KIND, VERSION)
-        if changes := [
-            f"{name} was {facts['settings'].get(name)!r} and is {value!r}"
-            for name, value in self.settings.items()
-            if facts["settings"].get(name) != value
-        ]:
+        if changes := config.differences(facts["settings"], self.settings):
             raise SettingsError(
-                f"{self.path} is from a different training: {'; '.join(changes)}. "
+                f"{self.path} is from a different training: {changes}. "
                 "Choose another --out, or delete it."
             )
         tensors, state = as_tensors(arrays), self.optimiser.state_dict()

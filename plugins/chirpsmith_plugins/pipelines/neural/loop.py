@@ -1,6 +1,7 @@
 """The training loop of every network."""
 
 import math
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -14,6 +15,7 @@ from loky.backend import get_context
 from numpy.typing import NDArray
 
 from chirpsmith import hooks
+from chirpsmith.parallel import exit_with_parent
 from chirpsmith_plugins.pipelines.neural.checkpoints import Checkpoint
 from chirpsmith_plugins.pipelines.neural.lessons import Course, Lesson
 from chirpsmith_plugins.pipelines.neural.mining import found_shares, mine, set_floor
@@ -122,11 +124,13 @@ def _drawn(
     course: Course, orders: Sequence[tuple[int, float, bool]], drawers: int
 ) -> Iterator[Lesson]:
     """Lessons in order, made a little ahead of their use."""
+    parent = os.getpid()
     loader = torch.utils.data.DataLoader(
         orders,
         batch_size=None,
         collate_fn=lambda order: course.lesson(*order),
         num_workers=drawers,
+        worker_init_fn=lambda _: exit_with_parent(parent),
         # Unlike multiprocessing's own, this needs no __main__ guard in the user's script.
         multiprocessing_context=get_context("loky") if drawers else None,
     )

@@ -9,8 +9,8 @@ import attrs
 import torch
 from numpy.typing import NDArray
 
+from chirpsmith.caching import file_key
 from chirpsmith.errors import DataError
-from chirpsmith.files import file_key
 from chirpsmith.weights import read_weights, write_weights
 from chirpsmith_plugins.pipelines.neural.coincident import Coincident
 from chirpsmith_plugins.pipelines.neural.network import Network

@@ -9,9 +9,9 @@ import attrs
 from attrs import field, frozen
 
 from chirpsmith import config
+from chirpsmith.caching import file_key
 from chirpsmith.config import doc, within
 from chirpsmith.errors import SettingsError
-from chirpsmith.files import file_key
 from chirpsmith.gw.detectors import light_travel_time
 from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.simulation.recipes import choose_waveform, recipes
@@ -34,7 +34,9 @@ class _NetworkTrainer(ABC):
     sections: ClassVar[tuple[str, ...]] = ("strain",)
     kind: ClassVar[str]
 
-    epochs: int = field(default=100, validator=within(1, 10**6), metadata=doc("Rounds of new data."))
+    epochs: int = field(
+        default=100, validator=within(1, 10**6), metadata=doc("Rounds of new data.")
+    )
     stretches: int = field(
         default=8,
         validator=within(1, 64),

@@ -8,10 +8,10 @@ import attrs
 from attrs import field, frozen
 
 from chirpsmith import config
+from chirpsmith.caching import code_key
 from chirpsmith.config import doc
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import Task
-from chirpsmith.files import code_key
 from chirpsmith.gw import programs, spans
 from chirpsmith.gw.programs import ProgramInput
 from chirpsmith.gw.simulation.population import POPULATIONS

@@ -9,11 +9,11 @@ from typing import Any
 from attrs import field, frozen
 
 from chirpsmith import config, registry
+from chirpsmith.caching import code_key
 from chirpsmith.config import doc
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import Task
 from chirpsmith.errors import SettingsError
-from chirpsmith.files import code_key
 from chirpsmith.gw import programs, rankers
 from chirpsmith.gw.coincidences import Features
 from chirpsmith.gw.datasets import Injections
@@ -113,7 +113,7 @@ class RankingProblem(StrainProblem):
         files, injections = self._filtered(data, metric, workers)
         references, added = _PYCBC_BASELINES, []
         if not self.pycbc.given:
-            _, search = self._search(data.size)
+            name, search = self._search(data.size)
             references, added = _references(name, search), [f.key for f in _added(search)]
         real, made = self.pycbc.given or self.is_observed(data), {}
         for split, share in self.share_out(files, tables.owned_by(files), (1, 1, 1)).items():

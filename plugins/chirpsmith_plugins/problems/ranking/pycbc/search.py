@@ -7,9 +7,9 @@ import numpy as np
 from attrs import field, frozen
 
 from chirpsmith import config, hooks
+from chirpsmith.caching import cached, code_key, file_key
 from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError, SettingsError
-from chirpsmith.files import cached, code_key, file_key
 from chirpsmith.gw import catalogue, spans
 from chirpsmith.gw.coincidences import Coincidences
 from chirpsmith.gw.datasets import Injections
