@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import chirpsmith
+from chirpsmith import testing
 from chirpsmith.discovery.store import SCHEMA_VERSION
 from chirpsmith.discovery.stored import StoredRun
 from chirpsmith.discovery.summary import SUMMARY_VERSION
@@ -70,6 +71,14 @@ def test_a_surrogate(stored):
     hertz, truth = lal_truth.spectrum("IMRPhenomD", source)
     miss = surrogate.frequency_domain(source, hertz)[0][0] - truth
     assert abs(miss).max() < 0.05 * abs(truth).max()
+
+
+def test_a_network():
+    pytest.importorskip("torch")
+    pipeline = chirpsmith.load("pipeline", "mfcnn", weights=FIXTURES / "mfcnn-1.npz")
+    testing.check_pipeline(pipeline)
+    event = pipeline.analyse(testing.simulated_segment(mergers=[30], snr=15)).triggers.loudest(1)
+    assert event.stat[0] == pytest.approx(4.315, abs=0.01)
 
 
 def test_a_neural_posterior(stored):

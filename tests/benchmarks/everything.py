@@ -111,6 +111,9 @@ SMALL = [
     simulation("simulate, 0.5 h", 0.5),
     search("search, 32 s", "{event}", "matched-filter"),
     search("search coherent, 3,001 s", "{short_prime}", "coherent"),
+    search("search mfcnn, 32 s", "{event}", "mfcnn"),
+    search("search mfcnn, 3,001 s", "{short_prime}", "mfcnn"),
+    search("search cnn, 3,001 s", "{short_prime}", "cnn"),
     scoring("score, 10,000 triggers", "{few_triggers}"),
     discovery("discover ranking, 40 on 1.5 h", "ranking", 40, FEW_CHECKS | {"problem.hours": 1.5}),
     study("ablate toy, 2 runs of 20", 1),
@@ -123,6 +126,8 @@ SMALL = [
 LARGE = [
     simulation("simulate, 24 h", 24),
     search("search coherent, 30,011 s", "{long_prime}", "coherent"),
+    search("search mfcnn, 30,011 s", "{long_prime}", "mfcnn"),
+    search("search cnn, 30,011 s", "{long_prime}", "cnn"),
     computing("simulate on 30,011 s", None, "simulate", noise="{long_prime}", out="out"),
     inference("infer, in 30,011 s", "{long_prime}"),
     scoring("score, 1,000,000 triggers", "{many_triggers}"),

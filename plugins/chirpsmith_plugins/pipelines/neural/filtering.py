@@ -10,8 +10,8 @@ from chirpsmith.gw.conditioning import Whitened
 from chirpsmith_plugins.pipelines.neural.templates import AFTER_SECONDS, COLUMNS, RATE, SECONDS
 
 _BLOCK_SECONDS = 16
-# Each block loses the template's length, and the ringing that whitening adds to it.
-_LEAD_SECONDS, _TAIL_SECONDS = SECONDS + 1, 1
+# Each block loses the template's length, and the 2 s that whitening adds at each end.
+_LEAD_SECONDS, _TAIL_SECONDS = SECONDS + 2, 2
 _STEP_SECONDS = _BLOCK_SECONDS - _LEAD_SECONDS - _TAIL_SECONDS
 
 

@@ -12,6 +12,7 @@ import scipy.signal
 import chirpsmith
 from chirpsmith import testing
 from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.gw import filters
 from chirpsmith.gw.conditioning import Conditioning
 from chirpsmith.gw.simulation import glitches
 from chirpsmith.gw.simulation.noise import psd_choices
@@ -63,15 +64,17 @@ def test_the_filter_layer_is_pycbcs_matched_filter(segment, row):
     f = scipy.fft.rfftfreq(segment.duration * 2048, 1 / 2048)
     taps = scipy.fft.rfft(layer.taps[row].double().numpy(), segment.duration * 1024)
     template = np.pad(taps, (0, len(f) - len(taps))) * np.exp(2j * np.pi * f * 1.75)
-    gain = np.interp(f, np.arange(2049) / 4, whitened.response[1], right=0).clip(1)
+    # The PSD that the whitening filter stands for, once it is cut to its 4 s.
+    gain = np.abs(scipy.fft.rfft(filters.design(whitened.response[1]), segment.duration * 1024))
+    gain = np.pad(gain, (0, len(f) - len(gain))).clip(1)
     psd = FrequencySeries(1 / (gain**2 * whitened.bandwidth), f[1])
     strain = TimeSeries(
         segment.read(1) * scipy.signal.windows.tukey(len(f) * 2 - 2, 0.02), 1 / 2048
     )
-    theirs = matched_filter(FrequencySeries(template, f[1]), strain, psd, 16, 484).numpy()
+    theirs = matched_filter(FrequencySeries(template, f[1]), strain, psd, 10, 500).numpy()
     inside = slice(8 * 512, -8 * 512)
     theirs = theirs[2 * 2048 : -2 * 2048 : 4][inside]
-    assert np.abs(ours[inside] - theirs).max() < 0.02
+    assert np.abs(ours[inside] - theirs).max() < 1e-3
     assert np.median(np.abs(ours[inside]) ** 2) == pytest.approx(2 * np.log(2), rel=0.05)
 
 
@@ -192,3 +195,13 @@ def test_wrong_models_and_other_detectors_are_refused(segment, tmp_path):
     virgo = [segment.series[0], attrs.evolve(segment.series[1], detector="V1")]
     with pytest.raises(DataError, match="trained on H1 and L1, not on H1 and V1"):
         chirpsmith.search(virgo, pipeline="mfcnn")
+
+
+def test_a_long_search_keeps_its_chunks_but_cannot_be_ranked_anew(segment, tmp_path):
+    kept = chirpsmith.search(segment.series, pipeline="mfcnn", work=tmp_path / "work")
+    assert np.array_equal(
+        kept.triggers.stat, chirpsmith.search(segment.series, pipeline="mfcnn").triggers.stat
+    )
+    (tmp_path / "rank.py").write_text("def rank(f):\n    return f['snr_h1']\n")
+    with pytest.raises(DataError, match="keeps no coincidences"):
+        chirpsmith.merge(tmp_path / "work", statistic=tmp_path / "rank.py", unconfined=True)
