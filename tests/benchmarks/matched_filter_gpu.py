@@ -1,8 +1,9 @@
 """The matched filter with its first pass on a GPU, beside the same search on one core.
 
-Run: uv run python -m tests.benchmarks.matched_filter_gpu
+Run: uv run python -m tests.benchmarks.matched_filter_gpu [cuda|torch-cpu] [HOURS]
 """
 
+import sys
 import time
 
 import numpy as np
@@ -33,11 +34,11 @@ def timed_search(strain, device, stage):
     return result, time.perf_counter() - began, sum(spent)
 
 
-def main():
-    (recipe,) = recipes(SimulationSettings(hours=2, seed=11), choose_waveform({}, 3))
+def main(other="cuda", hours=2):
+    (recipe,) = recipes(SimulationSettings(hours=float(hours), seed=11), choose_waveform({}, 3))
     series = (Series(name, recipe.start, 2048, noise[:]) for name, noise in recipe.noise.items())
     strain, events = Strain([Segment(recipe.start, recipe.end, tuple(series))]), []
-    for device, stage in (("cpu", stages.CpuStage), ("cuda", stages.TorchStage)):
+    for device, stage in (("cpu", stages.CpuStage), (other, stages.TorchStage)):
         result, seconds, filtering = timed_search(strain, device, stage)
         rate = result.facts["templates"] * 2 * result.analysed_seconds / filtering
         print(f"{device}: {seconds:.1f} s, {filtering:.2f} s of it filtering, at {rate:.3g}")
@@ -48,4 +49,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
