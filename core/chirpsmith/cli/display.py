@@ -48,7 +48,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def with_error(value: float | None, error: float | None) -> str:
     if value is None or error is None:
         return "-"
-    digits = 0 if error >= 10 else 1 if error >= 0.2 else 3
+    digits = 0 if error >= 10 or value == error == 0 else 1 if error >= 0.2 else 3
     return f"{value:.{digits}f} +/- {error:.{digits}f}"
 
 
