@@ -39,7 +39,7 @@ def train(
             import torch  # noqa: F401  # its threads can be limited only once it is loaded
         with threadpool_limits(cores):
             report = trainer.train(scratch, sections, cores, device or "cpu")
-    if usual:
+    if usual and "checkpoint" not in sections["training"]:
         beside.unlink(missing_ok=True)
     return report
 

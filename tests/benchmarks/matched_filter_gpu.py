@@ -28,7 +28,7 @@ def timed_search(strain, device, stage):
 
     pipeline = chirpsmith.load("pipeline", "matched-filter", population="mlgwsc1", device=device)
     segment = strain.segments[0]
-    pipeline.analyse(segment.crop(segment.start, segment.start + 500))
+    pipeline.analyse(segment.crop(segment.start, min(segment.start + 500, segment.end)))
     stage.peaks, began = timed, time.perf_counter()
     result = run_pipeline("", pipeline, strain, 1)
     return result, time.perf_counter() - began, sum(spent)

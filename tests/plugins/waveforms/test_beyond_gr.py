@@ -1,3 +1,7 @@
+import re
+import runpy
+from pathlib import Path
+
 import h5py
 import lal
 import lalsimulation
@@ -97,3 +101,12 @@ def test_simulate_takes_it(tmp_path):
     assert not np.array_equal(*strains)
     with h5py.File(data.folder / "injections.hdf") as file:
         assert '"dchi2": 0.5' in file.attrs["settings"]
+
+
+def test_the_example_loses_strongly_deformed_signals(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("torch")
+    words = ["--seconds=300", "--far=20000", "--snr=10", "--values", "0", "3", "--pipelines=mfcnn"]
+    monkeypatch.setattr("sys.argv", ["beyond_gr.py", *words, f"--out={tmp_path / 'found.png'}"])
+    runpy.run_path(Path(__file__).parents[3] / "examples/beyond_gr.py", run_name="__main__")
+    usual, deformed = map(int, re.findall(r"mfcnn (\d+)%", capsys.readouterr().out))
+    assert usual > 80 > deformed and (tmp_path / "found.png").exists()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import attrs
 from attrs import field, frozen
 
-from chirpsmith import config
+from chirpsmith import config, hooks
 from chirpsmith.caching import file_key
 from chirpsmith.config import doc, within
 from chirpsmith.errors import SettingsError
@@ -93,7 +93,11 @@ class _NetworkTrainer(ABC):
         identity |= {"model": self.kind, "noise files": repr(file_key(map(Path, self.noise)))}
         drawers = workers // 2 if device == "cpu" else workers - 1
         with threads.limited(workers - drawers):
-            report = loop.fit(network, course, schedule, (self.checkpoint, identity), drawers)
+            try:
+                report = loop.fit(network, course, schedule, (self.checkpoint, identity), drawers)
+            except KeyboardInterrupt:
+                hooks.notice("Stopped. The same command resumes from the last checkpoint.")
+                raise
         report = {"parameters": sum(p.numel() for p in network.parameters()), **report}
         provenance = {"command": command_of(self.kind, self, device), "report": report}
         attrs.evolve(model, provenance=provenance).write(out)
