@@ -15,12 +15,6 @@ settings.load_profile("seeded")
 SHARED = Path(os.environ.get("CHIRPSMITH_SHARED", Path(__file__).parents[2] / "shared"))
 
 
-def pytest_collection_modifyitems(items):
-    """The slow files first, so that the two workers end together."""
-    slow = {"problems", "inference", "journeys", "studies"}
-    items.sort(key=lambda item: slow.isdisjoint(item.path.parts[-2:]))
-
-
 def _shared(name):
     if not (SHARED / name).is_dir():
         pytest.skip(f"needs {name}/ in ../shared, or in the folder named by CHIRPSMITH_SHARED")
