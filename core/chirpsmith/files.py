@@ -71,6 +71,12 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def write_figure(path: Path, figure: Any, dpi: int) -> None:
+    """A Matplotlib figure, in the format of the file's suffix, or else as PNG."""
+    with written_whole(path) as scratch:
+        figure.savefig(scratch, format=path.suffix[1:] or "png", dpi=dpi)
+
+
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > LARGEST_TEXT_MB * 10**6:

@@ -31,6 +31,10 @@ class Whitened:
     bandwidth: float = 0.0
     """That of the conditioning, in Hz."""
 
+    @property
+    def seconds(self) -> int:
+        return self.strain.shape[1] // self.rate
+
 
 @frozen
 class Conditioning:

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 import requests
 import tenacity
-from filelock import FileLock
 
 from chirpsmith import hooks
 from chirpsmith.errors import DataError
 from chirpsmith.gw.formats.hdf5 import read_hdf5
+from chirpsmith.locks import locked
 
 _TIMEOUT_SECONDS = 60
 _BLOCK_BYTES = 2**16
@@ -38,7 +38,7 @@ def download(url: str, folder: Path) -> Path:
         return path
     folder.mkdir(parents=True, exist_ok=True)
     part, lock = (path.with_name(f".{path.name}.{ending}") for ending in ("part", "lock"))
-    with FileLock(lock):
+    with locked(lock):
         if not path.is_file():  # or another process has just fetched it
             _PERSISTENT.copy()(_continue, url, part)
             try:
@@ -47,7 +47,6 @@ def download(url: str, folder: Path) -> Path:
                 part.unlink()
                 raise DataError(f"{url} is not a whole HDF5 file.") from error
             part.replace(path)
-    lock.unlink(missing_ok=True)  # safe, since whoever still waits will find the file
     return path
 
 

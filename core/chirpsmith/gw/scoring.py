@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,9 +39,16 @@ class ScoringSettings:
         metadata=doc("Further `pipeline` settings, under the --pipeline that they are for."),
     )
 
-    def section_of(self, entry: str, shared: config.Settings) -> dict[str, Any]:
-        """The whole `pipeline` section of one entry."""
-        return config.merge(shared, {"name": entry}, self.entries.get(entry))
+    def choose(
+        self,
+        entry: PathLike | None,
+        sections: Mapping[str, Mapping[str, Any]],
+        unconfined: bool,
+        device: str | None,
+    ) -> tuple[str, DetectorPipeline]:
+        """`choose_pipeline`, with the entry's own settings over the `pipeline` section."""
+        section = config.merge(sections["pipeline"], {"name": entry}, self.entries.get(str(entry)))
+        return choose_pipeline(None, {**sections, "pipeline": section}, unconfined, device)
 
 
 def score(
@@ -66,24 +73,22 @@ def score(
         raise SettingsError("Give either --pipeline NAME or --events FG.hdf BG.hdf.")
     _, judge = registry.choose("metric", sections["metric"], "sensitivity")
     options = config.build(ScoringSettings, sections["scoring"], "scoring")
-    if str(pipeline) in options.entries:
-        sections["pipeline"] = options.section_of(str(pipeline), sections["pipeline"])
-        pipeline = None
-    slides = options.slides
-    if events and slides:
+    if events and options.slides:
         raise SettingsError("scoring.slides needs a pipeline to run again; events cannot be slid.")
     data = DataSet(Path(folder))
     truth = data.truth()
     if events:
         foreground, background = (_events_in(path, truth) for path in events)
         return judge.score(Findings(foreground, background, spans.seconds(truth.segments)), truth)
-    name, chosen = choose_pipeline(pipeline, sections, unconfined, device)
+    name, chosen = options.choose(pipeline, sections, unconfined, device)
+    strains = data.strain("foreground"), data.strain("background")
     with cluster.connected(scheduler):
-        return judge.score(run_on(data, name, chosen, slides, workers), truth)
+        return judge.score(run_on(*strains, name, chosen, options.slides, workers), truth)
 
 
 def run_on(
-    data: DataSet,
+    foreground: Strain,
+    background: Strain,
     name: str,
     pipeline: DetectorPipeline,
     slides: int,
@@ -91,9 +96,9 @@ def run_on(
     sparing: bool = False,
 ) -> Findings:
     """Search both halves of a data set. If `sparing`, a pipeline that slides is not slid again."""
-    found = run_pipeline(name, pipeline, data.strain("foreground"), workers, "Foreground")
+    found = run_pipeline(name, pipeline, foreground, workers, "Foreground")
     slides *= not (sparing and found.background is not None)
-    noise = _background(name, pipeline, data.strain("background"), slides, workers)
+    noise = _background(name, pipeline, background, slides, workers)
     return Findings(found.triggers, *noise)
 
 

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import attrs
 import cattrs
-from filelock import FileLock
 
 from chirpsmith.config import differences
 from chirpsmith.errors import DataError, SettingsError
@@ -17,6 +16,7 @@ from chirpsmith.gw import spans
 from chirpsmith.gw.bulk import chunks
 from chirpsmith.gw.locating import SEARCH_MARK
 from chirpsmith.gw.results import Coverage
+from chirpsmith.locks import locked
 
 FORMAT_VERSION = 1
 MOST_SHARDS = 100_000
@@ -98,7 +98,7 @@ class WorkFolder:
     def claim(self, manifest: Manifest) -> None:
         """Make the folder this search's, unless it is another's."""
         self.path.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.path / ".lock"):
+        with locked(self.path / ".lock"):
             if not self._mark.exists():
                 if (self.path / "chunks").exists():
                     raise DataError(f"{self.path} holds chunks but no {SEARCH_MARK}.")

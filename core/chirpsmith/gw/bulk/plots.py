@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import norm, poisson
 
-from chirpsmith.files import written_whole
+from chirpsmith.files import write_figure
 from chirpsmith.gw.datasets import MONTH_SECONDS
 from chirpsmith.gw.reading import HARDWARE_INJECTION
 from chirpsmith.gw.results import SearchResult
@@ -47,5 +47,4 @@ def plot_cumulative(result: SearchResult, path: Path) -> None:
     title = f"{result.pipeline}: {days:.3g} days of {' and '.join(result.detectors)}"
     axes.set_title(title, parse_math=False)
     axes.legend(loc="upper right", fontsize="small", reverse=True)
-    with written_whole(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=200)
+    write_figure(path, figure, dpi=200)

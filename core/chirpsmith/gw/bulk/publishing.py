@@ -7,7 +7,6 @@ from typing import Any
 
 import attrs
 import numpy as np
-from filelock import FileLock
 
 from chirpsmith.config import differences, flattened
 from chirpsmith.errors import DataError
@@ -15,6 +14,7 @@ from chirpsmith.files import read_json, write_text
 from chirpsmith.gw.reading import FLAGS
 from chirpsmith.gw.results import SearchResult
 from chirpsmith.gw.triggers import Triggers, write_events
+from chirpsmith.locks import locked
 from chirpsmith.spreadsheets import write_csv
 
 FORMAT_VERSION = 1
@@ -92,7 +92,7 @@ class Results:
     def write(self, result: SearchResult) -> None:
         """Files of the same results stay as they are, since a user may have added notes to them."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock"):
+        with locked(self.folder / ".lock"):
             self.refuse_others()
             for name in (*_WRITERS, _PROVENANCE) if self.force else ():
                 (self.folder / name).unlink(missing_ok=True)

@@ -10,7 +10,6 @@ from chirpsmith import cluster, config, hooks, registry
 from chirpsmith.errors import ProgramError, SettingsError
 from chirpsmith.files import PathLike, reserved_outputs
 from chirpsmith.gw import spans
-from chirpsmith.gw.choosing import choose_pipeline
 from chirpsmith.gw.datasets import DataSet
 from chirpsmith.gw.hdf import open_hdf
 from chirpsmith.gw.leaderboard.board import Entry, Leaderboard
@@ -60,10 +59,11 @@ def _compare(
     workers: int | None,
 ) -> Leaderboard:
     truth, entries, failures, unit = data.truth(), [], {}, "Mpc"
+    foreground, background = data.strain("foreground"), data.strain("background")
     for name, pipeline in pipelines.items():
         try:
-            score = judge.score(run_on(data, name, pipeline, slides, workers, sparing=True), truth)
-            cost = measure_cost(pipeline, data.strain("foreground"))
+            findings = run_on(foreground, background, name, pipeline, slides, workers, sparing=True)
+            score, cost = judge.score(findings, truth), measure_cost(pipeline, foreground)
         except ProgramError as error:
             failures[name] = str(error)
             continue
@@ -93,13 +93,7 @@ def _contestants(
         raise SettingsError(f"--pipeline {twice[0]} is given twice.")
     if idle := [name for name in options.entries if name not in names]:
         hooks.notice(f"No --pipeline is named {' or '.join(idle)}, as in scoring.entries.")
-    chosen = {}
-    for name in names:
-        section = options.section_of(name, sections["pipeline"])
-        _, chosen[name] = choose_pipeline(
-            None, {**sections, "pipeline": section}, unconfined, device
-        )
-    return chosen
+    return {name: options.choose(name, sections, unconfined, device)[1] for name in names}
 
 
 def _challenge_set(data: DataSet) -> int:

@@ -10,6 +10,7 @@ import attrs
 import psutil
 
 from chirpsmith.gw import spans
+from chirpsmith.gw.results import lay_out
 from chirpsmith.gw.strain import Chunk, Strain
 from chirpsmith.parallel import helper_pool
 from chirpsmith.protocols import DetectorPipeline
@@ -30,7 +31,7 @@ class Cost:
 
 
 def measure_cost(pipeline: DetectorPipeline, strain: Strain) -> Cost:
-    chunks = [chunk for segment in strain.segments for chunk in segment.chunks(pipeline.chunking)]
+    chunks, _ = lay_out(strain, pipeline.chunking)
     with helper_pool(1) as pool:
         return pool.submit(_measure, pipeline, chunks[:_CHUNKS]).result()
 

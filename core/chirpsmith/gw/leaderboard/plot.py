@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from chirpsmith.files import written_whole
+from chirpsmith.files import write_figure
 from chirpsmith.gw.leaderboard.board import Leaderboard
 
 
@@ -23,8 +23,7 @@ def plot_leaderboard(board: Leaderboard, path: Path) -> None:
     _draw_bars(axes["memory"], board, sizes, "Memory of a worker (GB)", "{:.2f}")
     axes["speed"].set(xscale="log", xlim=(min(speeds) / 3, max(speeds) * 8))
     axes["memory"].set_xlim(0, 1.3 * max(sizes))
-    with written_whole(path) as scratch:
-        figure.savefig(scratch, format=path.suffix[1:], dpi=110)
+    write_figure(path, figure, dpi=110)
 
 
 def _draw_distances(axes: Any, board: Leaderboard) -> None:

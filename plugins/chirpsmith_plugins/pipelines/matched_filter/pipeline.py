@@ -89,7 +89,7 @@ class MatchedFilter(BankSettings):
         whitened = self.conditioning.whiten(segment, noise)
         drift = self._drift(self.conditioning.whiten(noise) if noise else whitened)
         filtering = self.filtering(whitened, drift)
-        seconds = whitened.strain.shape[1] // RATE
+        seconds = whitened.seconds
         shifts = _shifts(seconds, 0 if noise else self.slides)
         ratio = np.log(filtering.sigmas[1] / filtering.sigmas[0]) @ np.exp(filtering.log_priors)
         density = sky.signal_density(whitened.detectors, round(float(ratio), 1))

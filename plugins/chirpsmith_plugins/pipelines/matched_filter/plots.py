@@ -7,7 +7,7 @@ import scipy.fft
 import scipy.signal
 from matplotlib.figure import Figure
 
-from chirpsmith.files import written_whole
+from chirpsmith.files import write_figure
 from chirpsmith.gw.conditioning import Whitened
 from chirpsmith.gw.sources import chirp_mass, chirp_time
 from chirpsmith.gw.strain import Floats
@@ -56,8 +56,7 @@ def plot_event(
     axes[1, 0].set_ylabel("Frequency (Hz)")
     figure.colorbar(mesh, ax=axes[1], label="Normalised energy")
     figure.suptitle("Template: {mass1[0]:.1f} + {mass2[0]:.1f} solar masses".format(**source))
-    with written_whole(path) as scratch:
-        figure.savefig(scratch, format=path.suffix[1:] or "png", dpi=130)
+    write_figure(path, figure, dpi=130)
 
 
 def _fitted(spectrum: Floats, data: Floats, rate: int) -> Floats:

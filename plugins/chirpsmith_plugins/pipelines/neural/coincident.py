@@ -52,7 +52,7 @@ class Coincident(TemplateNetwork):
 
     def encode(self, whitened: Whitened) -> _Filtered:
         sigmas = self.filter.kernels(whitened).norm(dim=-1)
-        samples = whitened.strain.shape[1] * SERIES_RATE // whitened.rate
+        samples = whitened.seconds * SERIES_RATE
         # NumPy asks for huge pages and torch does not, which would cost a third of the time.
         series = self.tensor(np.empty((*sigmas.shape, samples + 2 * _PAD), np.complex64))
         series[..., :_PAD] = series[..., -_PAD:] = 0

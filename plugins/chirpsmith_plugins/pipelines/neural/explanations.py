@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chirpsmith.errors import DataError
-from chirpsmith.files import PathLike, written_whole
+from chirpsmith.files import PathLike, write_figure
 from chirpsmith.gw.sources import Table
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.pipelines.neural.templates import COLUMNS
@@ -48,8 +48,7 @@ class Explanation:
         below.axhline(0, color="black", linewidth=0.5)
         above.legend()
         below.legend()
-        with written_whole(Path(path)) as scratch:
-            figure.savefig(scratch, format=Path(path).suffix[1:], dpi=120)
+        write_figure(Path(path), figure, dpi=120)
 
 
 def explain(scan: "Scan", time: float) -> Explanation:

@@ -40,7 +40,7 @@ class FilterLayer(torch.nn.Module):  # type: ignore[misc]
         kernels = self.kernels(whitened)
         scale = 2 * (whitened.bandwidth / _BLOCK_SECONDS) ** 0.5 / RATE
         kernels = (kernels.conj() * (scale / kernels.norm(dim=-1, keepdim=True))).resolve_conj()
-        seconds = whitened.strain.shape[1] // RATE
+        seconds = whitened.seconds
         strain = torch.from_numpy(whitened.strain).to(self.taps)
         room = (_LEAD_SECONDS * RATE, (-seconds % _STEP_SECONDS + _TAIL_SECONDS) * RATE)
         padded = torch.nn.functional.pad(strain, room)

@@ -36,7 +36,7 @@ def mine(
     del noise
     with torch.no_grad():
         encoded = network.encode(lesson.loud)
-    steps = lesson.loud.strain.shape[1] // lesson.loud.rate * network.step_rate
+    steps = lesson.loud.seconds * network.step_rate
     windows = network.candidates(encoded, steps, np.zeros(1, np.int64))
     signal, miss = _nearest(lesson.mergers, network.middles(windows)[0])
     holding = rng.permutation(np.flatnonzero(miss <= network.tolerance))
@@ -54,7 +54,7 @@ def set_floor(network: Network, lessons: Sequence[Lesson]) -> None:
     for lesson in lessons:
         scan = Scan.of(network, lesson.noise, _FLOOR_SLIDES)
         logits.append(scan.logits)
-        seconds += scan.background_seconds + lesson.noise.strain.shape[1] / lesson.noise.rate
+        seconds += scan.background_seconds + lesson.noise.seconds
     loudest = np.sort(np.concatenate(logits))[-round(seconds / _QUIET_SECONDS) :]
     network.floor.fill_(loudest[0])
 

@@ -48,8 +48,6 @@ class _NetworkPipeline(ABC):
         if self.conditioning.rate != RATE:
             raise ValueError(f"conditioning must have a rate of {RATE} Hz")
         require_extra("torch", f"The {self.kind} pipeline", self.device)
-        if self.weights and not self.weights.is_file():
-            raise DataError(f"There is no file {self.weights}.")
         self.model()
 
     @property

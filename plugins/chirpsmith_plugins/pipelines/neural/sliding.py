@@ -30,7 +30,7 @@ class Scan:
     @torch.no_grad()  # type: ignore[untyped-decorator]
     def of(cls, network: Network, whitened: Whitened, slides: int) -> Self:
         """`slides` are circular, and fewer if they would put one signal in both detectors."""
-        seconds = whitened.strain.shape[1] // whitened.rate
+        seconds = whitened.seconds
         steps, shortest = seconds * network.step_rate, 2 * network.tolerance + 1
         count = int(np.clip(seconds / shortest, 1, slides + 1))
         encoded = network.encode(whitened)
