@@ -38,9 +38,10 @@ def scoring_case():
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
-    """Tests use a cache of their own, and never the user's keys or servers."""
+    """Tests use a cache and logs of their own, and never the user's keys or servers."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CHIRPSMITH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         for name in list(os.environ):
             if name.startswith(("OPENAI_", "ANTHROPIC_", "CHIRPSMITH_CACHE_")):
                 patch.delenv(name)

@@ -13,9 +13,9 @@ from chirpsmith.discovery.sandbox import SandboxSettings
 from chirpsmith.discovery.settings import BudgetSettings, DataSettings, EngineSettings
 from chirpsmith.gw.candidates import CandidatesSettings
 from chirpsmith.gw.fetching import FetchSettings
-from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.scoring import ScoringSettings
 from chirpsmith.gw.simulation.settings import SimulationSettings
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith_plugins.studies.settings import ReportSettings, StudySettings
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from chirpsmith import config
-from chirpsmith.caching import code_key, file_key
+from chirpsmith.caching import code_key, file_key, package_key
 from chirpsmith.errors import PluginError, unknown_name
 from chirpsmith.offers import KINDS as KINDS
 from chirpsmith.offers import offered
@@ -56,11 +56,10 @@ def imported(what: str, offer: EntryPoint | type, protocol: type) -> type:
 
 
 def class_key(cls: type) -> list[object]:
-    """Part of a cache key that changes with the code of a plugin's package, or of its module."""
+    """Part of a cache key that changes with the code of a plugin's package, or of its script."""
     module = sys.modules[cls.__module__]
     if hasattr(module, "__file__") and getattr(module, cls.__name__, None) is cls:
-        file = Path(inspect.getfile(module))
-        code = code_key([file.parent if module.__package__ else file])
+        code = package_key(cls) or code_key([inspect.getfile(module)])
         return [cls.__module__, cls.__name__, code]
     import cloudpickle
 

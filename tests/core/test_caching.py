@@ -14,6 +14,8 @@ import chirpsmith
 from chirpsmith import caching, registry
 from chirpsmith.caching import cached, file_key, keys, leased
 from chirpsmith.errors import SettingsError
+from chirpsmith.gw.bulk.provenance import pipeline_identity
+from chirpsmith.gw.features import Feature
 from tests.support.commands import error_of, output_of
 
 
@@ -158,6 +160,24 @@ def test_a_plugins_key_follows_its_code_settings_and_files(tmp_path, monkeypatch
         changed.write_text(changed.read_text() + "# more")
         found.append(registry.component_key(thing))
     assert len(set(map(keys.digest, found))) == 4
+
+
+def test_a_plugins_key_follows_any_module_of_its_package(tmp_path, monkeypatch):
+    inner = tmp_path / "deep_plugin/inner"
+    inner.mkdir(parents=True)
+    (inner / "__init__.py").write_text(
+        "import attrs\n@attrs.frozen\nclass Thing: ...\ndef one(): ..."
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    found = []
+    for text in ("SCALE = 1", "SCALE = 2"):
+        (inner.parent / "__init__.py").write_text(text)
+        module = import_module("deep_plugin.inner")
+        feature, pipeline = Feature("mine", "", module.one), module.Thing()
+        found.append(
+            [registry.class_key(module.Thing), feature.stored_key, pipeline_identity(pipeline)]
+        )
+    assert all(before != after for before, after in zip(*found, strict=True))
 
 
 KERNEL = """

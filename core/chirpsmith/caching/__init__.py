@@ -2,6 +2,6 @@
 
 from chirpsmith.caching.entries import cache_folder
 from chirpsmith.caching.filling import cached, leased
-from chirpsmith.caching.keys import code_key, file_key
+from chirpsmith.caching.keys import code_key, file_key, package_key
 
-__all__ = ["cache_folder", "cached", "code_key", "file_key", "leased"]
+__all__ = ["cache_folder", "cached", "code_key", "file_key", "leased", "package_key"]

@@ -1,6 +1,7 @@
 """Parts of a cache key, each of which changes when what it stands for does."""
 
 import hashlib
+import inspect
 import json
 import os
 from collections.abc import Iterable
@@ -30,7 +31,22 @@ def code_key(sources: Iterable[str | os.PathLike[str]]) -> list[object]:
         for source in map(Path, sources)
         for path in (sorted(source.rglob("*.*py")) if source.is_dir() else [source])
     ]
-    return [hashlib.sha256(b"".join(path.read_bytes() for path in found)).hexdigest()]
+    code = b"".join(path.read_bytes() for path in found)
+    return [hashlib.sha256(code).hexdigest()[:DIGEST_CHARACTERS]]
+
+
+def package_key(thing: object) -> list[object]:
+    """`code_key` of the whole package, or lone module, that defines a class or function.
+
+    Empty for a script or notebook, which is edited between runs for other reasons.
+    """
+    module = inspect.getmodule(thing)
+    if module is None or module.__name__ == "__main__" or not hasattr(module, "__file__"):
+        return []
+    home = Path(inspect.getfile(module))
+    while module.__package__ and (home.parent / "__init__.py").is_file():
+        home = home.parent
+    return code_key([home])
 
 
 def digest(key: object) -> str:

@@ -8,8 +8,9 @@ import csv
 from datetime import UTC, datetime
 from pathlib import Path
 
+from platformdirs import user_state_path
+
 from chirpsmith import hooks
-from chirpsmith.caching import cache_folder
 from chirpsmith.files import read_text
 from chirpsmith.protocols import Observed, Split
 from chirpsmith.spreadsheets import append_row
@@ -25,7 +26,7 @@ def log_use(folder: Path, program: str, split: Split) -> None:
     row = {"utc": now, "run": run, "program": program, "data": f"id:{split.identity}"}
     row |= {"start": str(start), "end": str(end)}
     if observed:
-        ledger = cache_folder() / NAME
+        ledger = user_state_path("chirpsmith", ensure_exists=True) / NAME  # a cache gets deleted
         if not (folder / NAME).exists() and (runs := _earlier_runs(ledger, *observed)):
             hooks.notice(
                 f"This test data (GPS {start} to {end}) has been used before, by "

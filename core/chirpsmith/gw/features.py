@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from chirpsmith import hooks
+from chirpsmith.caching import package_key
 from chirpsmith.errors import PluginError
 from chirpsmith.gw.coincidences import Features
 from chirpsmith.gw.conditioning import Whitened
@@ -40,11 +41,17 @@ class Feature:
     compute: Callable[[Rows], ArrayLike]
     """One finite number a row. It must not reveal the times, which tell slides from signals."""
     version: int = 1
-    """Raise it when something changes that `compute` calls, so that stored values are remade."""
+    """Raise it when the values change for a reason that `compute`'s own text does not show."""
 
     @property
     def key(self) -> str:
+        """What a run must keep to."""
         return f"{self.name} {self.version} {source_key(self.compute)}"
+
+    @property
+    def stored_key(self) -> list[object]:
+        """What stored values must keep to, which includes whatever `compute` may call."""
+        return [self.key, *package_key(self.compute)]
 
 
 def source_key(thing: Any) -> str:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import attrs
 import numpy as np
@@ -14,6 +14,9 @@ from chirpsmith.gw.strain import Floats, Series
 
 _SCAN_SAMPLES = 2**20
 _MAX_SCALE_JUMP = 1e8
+
+Levels = tuple[float, float]
+"""The size of a piece's samples at its start and at its end; 0 in a gap."""
 
 
 @attrs.define
@@ -52,7 +55,6 @@ def join(pieces: Iterable[Series]) -> list[Series]:
         if last is None or overlap < 0 or last.rate != piece.rate:
             runs.append([(piece, 0)])
         elif overlap < len(piece.samples):
-            _require_one_scale(last, piece)
             runs[-1].append((piece, overlap))
     return [
         attrs.evolve(run[0][0], samples=_Joined(run)) if len(run) > 1 else run[0][0] for run in runs
@@ -72,14 +74,25 @@ def _require_agreement(first: Series, second: Series) -> None:
             )
 
 
-def _require_one_scale(first: Series, second: Series) -> None:
-    ends = first.samples[max(len(first.samples) - 64, 0) :], second.samples[:64]
-    low, high = sorted(float(np.abs(end).max()) for end in ends)
-    if low > 0 and _MAX_SCALE_JUMP < high / low < np.inf:
-        raise DataError(
-            f"{first.origin} and {second.origin} differ in scale by {high / low:.0e}: one of them "
-            "seems to carry a dynamic-range factor, such as PyCBC's 2**69."
-        )
+def levels(series: Series) -> Levels:
+    count = len(series.samples)
+    ends = series.samples[0 : min(64, count)], series.samples[max(count - 64, 0) : count]
+    first, last = (float(np.nan_to_num(np.abs(end).max(initial=0), posinf=0)) for end in ends)
+    return first, last
+
+
+def require_one_scale(pieces: Iterable[tuple[Series, Levels]]) -> None:
+    """Refuse neighbours that would join in a step."""
+    ordered = sorted(pieces, key=lambda pair: (pair[0].detector, pair[0].start))
+    for (first, (_, before)), (second, (after, _)) in pairwise(ordered):
+        joined = (first.detector, first.rate) == (second.detector, second.rate)
+        joined &= first.index(second.start) <= len(first.samples)
+        low, high = sorted((before, after))
+        if joined and low > 0 and high / low > _MAX_SCALE_JUMP:
+            raise DataError(
+                f"{first.origin} and {second.origin} differ in scale by {high / low:.0e}: one of "
+                "them seems to carry a dynamic-range factor, such as PyCBC's 2**69."
+            )
 
 
 def gaps(series: Series, within: spans.Span | None = None) -> spans.Spans:

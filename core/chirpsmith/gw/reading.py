@@ -3,25 +3,20 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Literal
 
 import attrs
 import numpy as np
-from attrs import field, frozen
 
 from chirpsmith import hooks
-from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike
-from chirpsmith.gw import catalogue, joining, spans
-from chirpsmith.gw.formats import read_channels
+from chirpsmith.gw import joining, spans
 from chirpsmith.gw.formats.channels import Channel, detector_in, whole_rate
 from chirpsmith.gw.locating import StrainFile, locate
 from chirpsmith.gw.spans import Spans
 from chirpsmith.gw.strain import Segment, Series, Strain
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.survey import Holding, Survey, Surveyor
-from chirpsmith.gw.timetables import GPS_RANGE, read_vetoes
 
 USUAL_PAIR = ("H1", "L1")
 HARDWARE_INJECTION = "hardware_injection"
@@ -34,60 +29,6 @@ _Failures = dict[tuple[str, str], Spans]
 """By detector and quality bit, when it is off."""
 
 
-@frozen
-class StrainSettings:
-    detectors: tuple[str, ...] = field(
-        default=(), metadata=doc("The two detectors to use; H1 and L1 where there are more.")
-    )
-    channels: tuple[str, ...] = field(
-        default=(), metadata=doc("The channels to read, where a file has several candidates.")
-    )
-    require: tuple[str, ...] = field(
-        default=("DATA", "CBC_CAT1"),
-        metadata=doc("The quality bits that analysed time must pass, where files have masks."),
-    )
-    vetoes: tuple[Path, ...] = field(
-        default=(), metadata=doc("Segment lists of time to cut, with a GPS start and end a line.")
-    )
-    start: int | None = field(
-        default=None, validator=within(0, GPS_RANGE[1]), metadata=doc("Use no earlier GPS second.")
-    )
-    end: int | None = field(
-        default=None, validator=within(0, GPS_RANGE[1]), metadata=doc("Stop at this GPS second.")
-    )
-    known_events: tuple[Path, ...] = field(
-        default=(), metadata=doc("Lists of GPS times and names, besides the events of O1 to O3.")
-    )
-    signals: Literal["keep", "cut"] = field(
-        default="keep", metadata=doc("What becomes of known events and hardware injections.")
-    )
-
-    def __attrs_post_init__(self) -> None:
-        if self.detectors and not len(self.detectors) == len(set(self.detectors)) == 2:
-            raise ValueError("detectors must name two detectors, such as H1,V1")
-        if self.end is not None and self.end <= (self.start or 0):
-            raise ValueError("end must be later than start")
-
-    def bounds(self, held: Spans) -> spans.Span:
-        """The time to account for: that asked for, or from the first to the last that is held."""
-        start = held[0][0] if self.start is None else self.start
-        return start, held[-1][1] if self.end is None else self.end
-
-    def lists(self, files: Iterable[Path]) -> list[Path]:
-        """All the lists of times that bear on these files."""
-        return [*self.vetoes, *self.known_events, *catalogue.lists_beside(files)]
-
-    def known(self, files: Iterable[Path], span: spans.Span) -> catalogue.Known:
-        return catalogue.known_events([*catalogue.lists_beside(files), *self.known_events], *span)
-
-    def cuts(self, pair: Sequence[str], known: catalogue.Known) -> Iterator[tuple[str, Spans]]:
-        """The time that the user does not want, by cause."""
-        for path in self.vetoes:
-            yield f"vetoed by {path.name}", read_vetoes(path, pair)
-        if self.signals == "cut":
-            yield "round a known event", catalogue.masks(known)
-
-
 def read_strain(
     sources: Iterable[PathLike | Series],
     settings: StrainSettings | None = None,
@@ -97,8 +38,8 @@ def read_strain(
 
     `H1:path` names the detector of a file that does not. Samples are scanned, not kept.
     """
-    settings = settings or StrainSettings()
-    holdings, failures = _holdings(list(sources), settings)
+    settings, surveyor = settings or StrainSettings(), surveyor or Surveyor()
+    holdings, failures = _holdings(list(sources), settings, surveyor)
     pair = choose_pair(
         {s.detector for holding in holdings for s in holding.pieces}, settings.detectors
     )
@@ -117,7 +58,10 @@ def read_strain(
     cuts = list(settings.cuts(pair, known))  # a bad list is refused before the long scan
     if settings.signals == "cut":
         cuts.append(("in a hardware injection", flags.get(HARDWARE_INJECTION, [])))
-    surveys = (surveyor or Surveyor()).survey(holdings)
+    surveys = surveyor.survey(holdings)
+    joining.require_one_scale(
+        zip(pieces, (pair for s in surveys for pair in s.levels), strict=True)
+    )
     gaps = {name: _gaps(name, runs[name], holdings, surveys) for name in pair}
     good, lost = spans.remove([whole], [*_losses(runs, gaps, whole, failures, settings), *cuts])
     if settings.signals == "cut":
@@ -126,17 +70,21 @@ def read_strain(
             "Masked in GPS {} to {}: ".format(*whole) + f"{'; '.join(taken) or 'nothing'}."
         )
     checksums = {h.name: s.sha256 for h, s in zip(holdings, surveys, strict=True) if s.sha256}
-    return Strain(list(_segments(good, *runs.values())), lost, flags, known, checksums)
+    segments = list(_segments(good, *runs.values()))
+    if segments:  # a search checks each chunk, when its frames are decoded anyway
+        segments[0].require_independent()
+    return Strain(segments, lost, flags, known, checksums)
 
 
 def _holdings(
-    sources: Sequence[PathLike | Series], settings: StrainSettings
+    sources: Sequence[PathLike | Series], settings: StrainSettings, surveyor: Surveyor
 ) -> tuple[list[Holding], _Failures]:
     holdings = [Holding(None, [source]) for source in sources if isinstance(source, Series)]
     failures: _Failures = defaultdict(list)
-    for file in locate(source for source in sources if not isinstance(source, Series)):
+    files = locate(source for source in sources if not isinstance(source, Series))
+    for file, channels in zip(files, surveyor.channels([f.path for f in files]), strict=True):
         pieces, origin = [], str(file.path)
-        for detector, channel in _strain_channels(file, settings):
+        for detector, channel in _strain_channels(file, channels, settings):
             rate = whole_rate(channel.step, origin)
             pieces.append(Series(detector, channel.start, rate, channel.samples, origin))
             for bit, when in channel.failures.items():
@@ -165,11 +113,13 @@ def _wanted(
     return kept, (start, max(start, end))
 
 
-def _strain_channels(file: StrainFile, settings: StrainSettings) -> Iterator[tuple[str, Channel]]:
+def _strain_channels(
+    file: StrainFile, held: Sequence[Channel], settings: StrainSettings
+) -> Iterator[tuple[str, Channel]]:
     """The one channel of each detector in a file that holds its strain."""
     path, stated = file.path, file.detector
     by_detector: dict[str, list[Channel]] = defaultdict(list)
-    for channel in read_channels(path):
+    for channel in held:
         detector = channel.detector or stated or detector_in(path.name.upper())
         if detector is None:
             raise DataError(f"{path} does not say which detector it is from; pass it as H1:{path}.")
@@ -250,9 +200,4 @@ def _segments(good: Spans, firsts: list[Series], seconds: list[Series]) -> Itera
         for run in (firsts, seconds)
     ]
     for start, end, first, second in zip(starts.tolist(), ends.tolist(), *holders, strict=True):
-        if np.array_equal(first.read(start, start + 1), second.read(start, start + 1)):
-            raise DataError(
-                f"{first.detector} ({first.origin}) and {second.detector} ({second.origin}) hold "
-                f"the same samples at GPS {start}. Two detectors' noise must be independent."
-            )
         yield Segment(start, end, (first, second))

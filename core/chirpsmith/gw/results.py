@@ -89,6 +89,7 @@ def lay_out(strain: Strain, chunking: Chunking) -> tuple[list[Chunk], Coverage]:
 
 def analyse(pipeline: DetectorPipeline, chunk: Chunk, *, rankable: bool = False) -> Analysis:
     """One chunk's, with only its own gates, and with its coincidences if it is to be `rankable`."""
+    chunk.segment.require_independent()
     analysis, (start, end) = pipeline.analyse(chunk.segment), chunk.owned
     gates = [gate for gate in analysis.gates if start <= gate[1] < end]
     return attrs.evolve(

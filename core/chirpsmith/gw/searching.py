@@ -15,10 +15,11 @@ from chirpsmith.gw.bulk.folder import Shard, WorkFolder
 from chirpsmith.gw.bulk.merging import merge
 from chirpsmith.gw.candidates import CandidatesSettings, assess
 from chirpsmith.gw.choosing import choose_pipeline
-from chirpsmith.gw.reading import StrainSettings, read_strain
+from chirpsmith.gw.reading import read_strain
 from chirpsmith.gw.results import SearchResult as SearchResult
 from chirpsmith.gw.results import analyse, gather, lay_out
 from chirpsmith.gw.strain import Series, Strain
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.survey import Surveyor
 from chirpsmith.gw.triggers import Triggers, write_events
 from chirpsmith.parallel import parallel_map

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from chirpsmith.errors import DataError
 from chirpsmith.gw.spans import Span, Spans, divide
 
 Floats = NDArray[np.floating[Any]]
@@ -83,6 +84,15 @@ class Segment:
     def read(self, detector: int) -> Floats:
         """The samples of the first or second detector, at `series[detector].rate`."""
         return self.series[detector].read(self.start, self.end)
+
+    def require_independent(self) -> None:
+        """Refuse one detector's strain that is given as both."""
+        (first, second), opening = self.series, (self.start, self.start + 1)
+        if np.array_equal(first.read(*opening), second.read(*opening)):
+            raise DataError(
+                f"{first.detector} ({first.origin}) and {second.detector} ({second.origin}) hold "
+                f"the same samples at GPS {self.start}. Two detectors' noise must be independent."
+            )
 
     def crop(self, start: int, end: int) -> Self:
         def narrowed(series: Series) -> Series:

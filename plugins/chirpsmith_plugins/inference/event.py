@@ -12,9 +12,9 @@ from chirpsmith import config, hooks, registry
 from chirpsmith.errors import SettingsError
 from chirpsmith.files import PathLike
 from chirpsmith.gw.conditioning import Conditioning
-from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.sources import chirp_time
 from chirpsmith.gw.strain import Floats, Series
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.protocols import WaveformGenerator
 from chirpsmith_plugins.inference import coordinates
 from chirpsmith_plugins.inference.locating import locate

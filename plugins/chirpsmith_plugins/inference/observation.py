@@ -15,8 +15,9 @@ from chirpsmith.files import PathLike
 from chirpsmith.gw import filters, spans
 from chirpsmith.gw.conditioning import Conditioning, Whitened
 from chirpsmith.gw.psd import Psd
-from chirpsmith.gw.reading import StrainSettings, read_strain
+from chirpsmith.gw.reading import read_strain
 from chirpsmith.gw.strain import Floats, Series
+from chirpsmith.gw.strain_settings import StrainSettings
 
 SHORTEST_SECONDS = 4
 AFTER_SECONDS = 1

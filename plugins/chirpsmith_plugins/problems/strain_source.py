@@ -10,9 +10,8 @@ import attrs
 import numpy as np
 from attrs import field, frozen
 
-import chirpsmith.gw
 from chirpsmith import config, hooks, registry
-from chirpsmith.caching import cached, code_key, file_key
+from chirpsmith.caching import cached, code_key, file_key, package_key
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import SPLITS
@@ -20,11 +19,11 @@ from chirpsmith.errors import DataError
 from chirpsmith.gw import catalogue, spans
 from chirpsmith.gw.datasets import DataSet, Injections
 from chirpsmith.gw.locating import locate
-from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.gw.sources import Table
 from chirpsmith.gw.strain import Segment
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.parallel import parallel_map
 
 T = TypeVar("T")
@@ -57,8 +56,7 @@ class StrainSource:
             table: Any = {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}
             np.savez(folder / "injections.npz", **table)
 
-        code = code_key([Path(chirpsmith.gw.__file__).parent, catalogue.SHIPPED, __file__])
-        folder = cached(f"{name}-data", [self.key, key, code], build)
+        folder = cached(f"{name}-data", [self.key, key, preparing_code()], build)
         return folder, stored_injections(folder)
 
 
@@ -188,6 +186,11 @@ class StrainProblem:
         )
         noise = (str(data.folder / "background.hdf"),)
         return _simulated(attrs.evolve(usual, hours=None, dataset=4, noise=noise))
+
+
+def preparing_code() -> list[object]:
+    """Part of the cache key of any prepared data."""
+    return [*package_key(Segment), *package_key(StrainSource), *code_key([catalogue.SHIPPED])]
 
 
 def announce(split: str, owned: Sequence[spans.Span]) -> spans.Span:

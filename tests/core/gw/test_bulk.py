@@ -19,10 +19,15 @@ from chirpsmith.cli.main import main
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.gw import joining, spans
 from chirpsmith.gw.bulk.folder import shard_numbers
-from chirpsmith.gw.reading import StrainSettings, read_strain
+from chirpsmith.gw.formats import frames
+from chirpsmith.gw.reading import read_strain
 from chirpsmith.gw.strain import Series
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.triggers import read_events
+from chirpsmith.testing import simulated_segment
 from tests.support.archives import Archive
+from tests.support.strain_files import frames as write_frames
+from tests.support.strain_files import piece
 
 START = 1_240_000_512
 MERGERS, INJECTED = [70.3, 256.01, 610.7, 930.2], 450.5
@@ -136,6 +141,36 @@ def test_resampled_files_join_without_a_step(tmp_path):
         for n in (2, 1)
     )
     assert np.abs(parts - one).max() < 1e-4 * one.std()
+
+
+def test_a_shard_reads_only_its_own_frames_once_all_are_surveyed(tmp_path, monkeypatch):
+    for series in simulated_segment(192, [100]).series:
+        for start in (0, 64, 128):
+            part = piece(series, start, start + 64)
+            write_frames(
+                tmp_path / f"{series.detector}-{start}.gwf", part, off={"CBC_CAT1": (50, 64)}
+            )
+    options = {"work": tmp_path / "work", "pipeline": "coherent", "workers": 1}
+    files = sorted(tmp_path.glob("*.gwf"))
+    chirpsmith.search_shard(files, shard="3/3", **options)
+    opened, entered = set(), frames._lalframe
+    monkeypatch.setattr(frames, "_lalframe", lambda path: opened.add(path.name) or entered(path))
+    frames._decoded.cache_clear()
+    chirpsmith.search_shard(files, shard="1/3", **options)
+    assert opened == {"H1-0.gwf", "L1-0.gwf"}
+    kept, direct = (
+        chirpsmith.search(files, **options),
+        chirpsmith.search(files, pipeline="coherent"),
+    )
+    assert kept.lost == direct.lost and spans.seconds(kept.lost["H1 fails CBC_CAT1"]) == 42
+    assert len(kept.triggers) and np.array_equal(kept.triggers.stat, direct.triggers.stat)
+
+
+def test_a_later_file_that_is_the_other_detectors_copy_is_refused():
+    first, second = simulated_segment(96).series
+    copy = attrs.evolve(piece(first, 60, 96), detector="L1")
+    with pytest.raises(DataError, match="hold the same samples"):
+        chirpsmith.search([first, piece(second, 0, 50), copy], pipeline="coherent")
 
 
 def test_a_gap_in_a_second_that_two_files_share_is_found():

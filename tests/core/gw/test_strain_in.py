@@ -11,8 +11,9 @@ from scipy.signal import resample
 import chirpsmith
 from chirpsmith.errors import DataError
 from chirpsmith.gw import spans
-from chirpsmith.gw.reading import StrainSettings, read_strain
+from chirpsmith.gw.reading import read_strain
 from chirpsmith.gw.strain import Series
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.triggers import read_events
 from chirpsmith.testing import simulated_segment
 from tests.support import strain_files as write

@@ -11,9 +11,10 @@ from chirpsmith import config, hooks
 from chirpsmith.files import PathLike
 from chirpsmith.gw.bulk import chunks, provenance
 from chirpsmith.gw.bulk.folder import Manifest, Shard, WorkFolder, shard_numbers
-from chirpsmith.gw.reading import StrainSettings, read_strain
+from chirpsmith.gw.reading import read_strain
 from chirpsmith.gw.results import analyse, lay_out
 from chirpsmith.gw.strain import Chunk, Series, Strain
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.survey import Surveyor, checksum
 from chirpsmith.parallel import parallel_map
 from chirpsmith.protocols import DetectorPipeline

@@ -16,8 +16,8 @@ from chirpsmith.gw.bulk.folder import Manifest, WorkFolder
 from chirpsmith.gw.bulk.publishing import Results
 from chirpsmith.gw.candidates import CandidatesSettings, assess
 from chirpsmith.gw.choosing import choose_pipeline
-from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.results import Coverage, SearchResult, gather
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.survey import checksum
 from chirpsmith.gw.triggers import Analysis
 from chirpsmith.parallel import parallel_map

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from chirpsmith import config
+from chirpsmith.caching import package_key
 from chirpsmith.gw import spans
 from chirpsmith.gw.features import added_features, source_key
 from chirpsmith.gw.results import Coverage
@@ -27,9 +28,9 @@ def pipeline_identity(pipeline: Any) -> dict[str, Any]:
     settings = config.flattened(config.unstructure(pipeline, free=False), "pipeline.")
     return {
         "the pipeline": type(pipeline).__name__,
-        "the pipeline's code": source_key(type(pipeline)),
+        "the pipeline's code": [source_key(type(pipeline)), *package_key(type(pipeline))],
         "the release": version("chirpsmith"),
-        "the added features": [feature.key for feature in added_features()],
+        "the added features": [feature.stored_key for feature in added_features()],
         **{
             name: f"SHA-256 {checksum(Path(value))}" if _names_a_file(value) else value
             for name, value in settings.items()

@@ -12,7 +12,7 @@ from chirpsmith import config, registry
 from chirpsmith.errors import DataError
 from chirpsmith.gw.datasets import EDGE_SECONDS
 from chirpsmith.gw.psd import Psd
-from chirpsmith.gw.reading import USUAL_PAIR, StrainSettings, read_strain
+from chirpsmith.gw.reading import USUAL_PAIR, read_strain
 from chirpsmith.gw.simulation import population, signals
 from chirpsmith.gw.simulation.glitches import draw_glitches
 from chirpsmith.gw.simulation.noise import GaussianNoise, RealNoise, psd_choices
@@ -20,6 +20,7 @@ from chirpsmith.gw.simulation.settings import RATE, SimulationSettings
 from chirpsmith.gw.simulation.transients import Overlay, Transient
 from chirpsmith.gw.sources import Table
 from chirpsmith.gw.strain import Samples, Segment, Series
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.protocols import WaveformGenerator
 
 FIRST_GPS = 1_238_205_000

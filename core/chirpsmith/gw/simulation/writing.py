@@ -15,11 +15,11 @@ from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike, written_together
 from chirpsmith.gw.datasets import DataSet
 from chirpsmith.gw.hdf import open_hdf, stamp_version
-from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import RATE, SimulationSettings
 from chirpsmith.gw.simulation.transients import add_transients
 from chirpsmith.gw.sources import Table
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.parallel import parallel_map
 
 _SAMPLES_AT_ONCE = 448 * RATE

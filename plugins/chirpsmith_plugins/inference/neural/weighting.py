@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from chirpsmith import config, hooks
-from chirpsmith.caching import cached, code_key
+from chirpsmith.caching import cached, package_key
 from chirpsmith.gw.strain import Floats
 from chirpsmith.registry import component_key
 from chirpsmith_plugins.inference import coordinates
@@ -59,7 +59,7 @@ class NeuralSampler:
         # The sampler's seed moves the window a little, and is no reason to train again.
         data = hashlib.sha256(observation.strain.tobytes()).hexdigest()
         parts = self.trainer, self.setup.prior, self.setup.settings.conditioning
-        code = code_key([Path(__file__).parents[1]])
+        code = package_key(NeuralSampler)
         key = [data, *map(config.unstructure, parts), component_key(self.setup.waveform), code]
         return Network.read(cached("posteriors", key, build) / "sbi.npz")
 

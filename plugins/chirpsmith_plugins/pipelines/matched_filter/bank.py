@@ -9,14 +9,14 @@ import numpy as np
 from attrs import field, frozen
 
 from chirpsmith import config, hooks, registry
-from chirpsmith.caching import cached, code_key, file_key
+from chirpsmith.caching import cached, file_key, package_key
 from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError
 from chirpsmith.gw.filters import Singles
 from chirpsmith.gw.hdf import open_hdf
 from chirpsmith.gw.sources import Table, chirp_mass
 from chirpsmith.protocols import WaveformGenerator
-from chirpsmith_plugins.pipelines.matched_filter import placement, populations, shapes
+from chirpsmith_plugins.pipelines.matched_filter import placement
 from chirpsmith_plugins.pipelines.matched_filter.populations import POPULATIONS, Population
 from chirpsmith_plugins.pipelines.matched_filter.shapes import Shapes, node_frequencies
 from chirpsmith_plugins.pipelines.templating import template_waveform
@@ -114,10 +114,8 @@ def _load(settings: BankSettings, stamp: str) -> Bank:
         }
         np.savez(folder / "shapes.npz", nodes=nodes, **stacked)
 
-    code = code_key([__file__, shapes.__file__, placement.__file__, populations.__file__, SHIPPED])
-    code += registry.class_key(
-        registry.plugin_class("waveform", settings.waveform.get("name", "pycbc"))
-    )
+    generator = registry.plugin_class("waveform", settings.waveform.get("name", "pycbc"))
+    code = [package_key(Bank), registry.class_key(generator)]
     folder = cached("banks", [config.unstructure(settings), stamp, code], build)
     with np.load(folder / "templates.npz") as templates, np.load(folder / "shapes.npz") as arrays:
         loaded = Shapes(**arrays)

@@ -13,9 +13,9 @@ from chirpsmith.caching import file_key
 from chirpsmith.config import doc, within
 from chirpsmith.errors import SettingsError
 from chirpsmith.gw.detectors import light_travel_time
-from chirpsmith.gw.reading import StrainSettings
 from chirpsmith.gw.simulation.recipes import choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import SimulationSettings
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.training import command_of, require_extra
 from chirpsmith_plugins.pipelines.neural import templates
 from chirpsmith_plugins.pipelines.neural.lessons import STRETCH_SECONDS, Course

@@ -8,7 +8,6 @@ import attrs
 from attrs import field, frozen
 
 from chirpsmith import config
-from chirpsmith.caching import code_key
 from chirpsmith.config import doc
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import Task
@@ -77,7 +76,7 @@ class PipelineProblem(StrainProblem, ProgramInput):
             injections="challenge" if challenge else "weighted",
             segment_seconds=_SEGMENT_SECONDS,
         )
-        key = [config.unstructure(self._given), challenge, code_key([splits.__file__])]
+        key = [config.unstructure(self._given), challenge]
         store = partial(splits.store_chunks, self._given, challenge)
         folder, injections = self.source(data, usual).prepared("pipeline", key, store, workers)
         return splits.stored_chunks(folder), lambda part: splits.StrainSplit(

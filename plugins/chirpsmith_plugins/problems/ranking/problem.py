@@ -9,7 +9,6 @@ from typing import Any
 from attrs import field, frozen
 
 from chirpsmith import config, registry
-from chirpsmith.caching import code_key
 from chirpsmith.config import doc
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import Task
@@ -152,8 +151,7 @@ class RankingProblem(StrainProblem):
             spacing=_SPACING_SECONDS,
             segment_seconds=SEGMENT_SECONDS,
         )
-        code = code_key([tables.__file__])
-        key = [registry.component_key(search), code, [f.key for f in _added(search)]]
+        key = [registry.component_key(search), [f.stored_key for f in _added(search)]]
         store = partial(tables.store_features, search)
         folder, injections = self.source(data, usual).prepared("ranking", key, store, workers)
         return tables.stored_files(folder), injections

@@ -6,7 +6,7 @@ import pytest
 import chirpsmith
 from chirpsmith import hooks, testing
 from chirpsmith.errors import DataError, SettingsError
-from chirpsmith.gw.reading import StrainSettings
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.weights import read_weights
 from chirpsmith_plugins.pipelines.neural import lessons, trainers
 

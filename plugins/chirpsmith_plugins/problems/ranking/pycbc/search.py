@@ -7,18 +7,19 @@ import numpy as np
 from attrs import field, frozen
 
 from chirpsmith import config, hooks
-from chirpsmith.caching import cached, code_key, file_key
+from chirpsmith.caching import cached, file_key
 from chirpsmith.config import doc, within
 from chirpsmith.errors import DataError, SettingsError
-from chirpsmith.gw import catalogue, spans
+from chirpsmith.gw import spans
 from chirpsmith.gw.coincidences import Coincidences
 from chirpsmith.gw.datasets import Injections
 from chirpsmith.gw.detectors import light_travel_time
 from chirpsmith.gw.locating import locate
-from chirpsmith.gw.reading import StrainSettings, choose_pair
+from chirpsmith.gw.reading import choose_pair
+from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith_plugins.problems.ranking import tables
 from chirpsmith_plugins.problems.ranking.pycbc import files, pairing
-from chirpsmith_plugins.problems.strain_source import stored_injections
+from chirpsmith_plugins.problems.strain_source import preparing_code, stored_injections
 
 _SHORTEST_SECONDS = 16
 
@@ -91,7 +92,7 @@ class PyCBCSearch:
 
         inputs = [self.bank, injections, *plain, *injected, *reading.lists(plain)]
         settings = [*map(config.unstructure, (self, reading)), ranges]
-        code = code_key([Path(__file__).parent, tables.__file__, catalogue.SHIPPED])
+        code = preparing_code()
         folder = cached("ranking-data", [settings, file_key(inputs), code], build)
         return folder, stored_injections(folder)
 
