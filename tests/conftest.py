@@ -12,6 +12,9 @@ from tests.support.servers import Loopback
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# Tests run on every core already, where the numerical libraries' own threads would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 SHARED = Path(os.environ.get("CHIRPSMITH_SHARED", Path(__file__).parents[2] / "shared"))
 
 
@@ -40,7 +43,9 @@ def scoring_case():
 def isolated(tmp_path_factory):
     """Tests use a cache and logs of their own, and never the user's keys or servers."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CHIRPSMITH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        own = tmp_path_factory.getbasetemp()
+        shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+        patch.setenv("CHIRPSMITH_CACHE", str(shared / "cache"))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         for name in list(os.environ):
             if name.startswith(("OPENAI_", "ANTHROPIC_", "CHIRPSMITH_CACHE_")):

@@ -103,6 +103,12 @@ class Segment:
 
         return attrs.evolve(self, start=start, end=end, series=tuple(map(narrowed, self.series)))
 
+    def in_memory(self) -> Self:
+        """The same strain, read or computed now, for use more than once."""
+        span = self.start, self.end
+        held = (attrs.evolve(s, start=self.start, samples=s.read(*span)) for s in self.series)
+        return attrs.evolve(self, series=tuple(held))
+
     def slide(self, seconds: int) -> Self:
         """Pair the first detector with the second's data from `seconds` later."""
         first, second = self.series

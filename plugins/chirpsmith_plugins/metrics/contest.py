@@ -8,11 +8,10 @@ import numpy as np
 import scipy.special
 from numpy.typing import NDArray
 
-from chirpsmith.gw import spans
+from chirpsmith.gw import matching, spans
 from chirpsmith.gw.datasets import MONTH_SECONDS, Findings, Injections, Truth
 from chirpsmith.gw.strain import Floats
 from chirpsmith.gw.triggers import Triggers
-from chirpsmith_plugins.metrics import matching
 
 MAX_WINDOW_SECONDS = 0.3
 EXCLUSION_SECONDS = 2.0

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from chirpsmith.config import doc
 from chirpsmith.discovery.records import Score
 from chirpsmith.errors import DataError, ProgramError
+from chirpsmith.gw import matching
 from chirpsmith.gw.datasets import MONTH_SECONDS, Findings, Truth
 from chirpsmith.gw.strain import Floats
-from chirpsmith_plugins.metrics import matching
+from chirpsmith_plugins.metrics import units
 
 _AREA_POINTS = 200
 
@@ -29,7 +30,7 @@ class MLGWSC1:
 
     far: tuple[float, ...] = field(
         default=(),
-        validator=matching.positive_rates,
+        validator=units.positive_rates,
         metadata=doc("The false alarms a month at which to give distances."),
     )
 
@@ -44,7 +45,7 @@ class MLGWSC1:
         volume, error = self._volumes(output, truth, thresholds)
         return {
             "far": np.arange(len(thresholds))[::-1] / output.background_seconds,
-            "sensitive-distance": matching.radius(volume),
+            "sensitive-distance": units.radius(volume),
             "sensitive-volume": volume,
             "sensitive-volume-error": error,
         }
@@ -55,16 +56,16 @@ class MLGWSC1:
             raise ProgramError("The challenge's score needs at least one background event.")
         seconds = output.background_seconds
         volume, spread = curve["sensitive-volume"][::-1], curve["sensitive-volume-error"][::-1]
-        distance = matching.radius(volume)
-        error = (matching.radius(volume + spread) - matching.radius(volume - spread)) / 2
+        distance = units.radius(volume)
+        error = (units.radius(volume + spread) - units.radius(volume - spread)) / 2
 
         def at(rates: Floats) -> NDArray[np.int64]:
             return np.minimum(matching.allowed_events(rates, seconds), len(volume) - 1)
 
-        low = max(matching.PAPER_RANGE[0], MONTH_SECONDS / seconds)
-        high = matching.PAPER_RANGE[1] if low < matching.PAPER_RANGE[1] else 10 * low
+        low = max(units.PAPER_RANGE[0], MONTH_SECONDS / seconds)
+        high = units.PAPER_RANGE[1] if low < units.PAPER_RANGE[1] else 10 * low
         grid, decades = at(np.geomspace(low, high, _AREA_POINTS)), np.log10(high / low)
-        rates = matching.rates_to_report(self.far, seconds, high)
+        rates = units.rates_to_report(self.far, seconds, high)
         rows = at(np.array(rates))
         return Score(
             distance[grid].mean() * decades,
@@ -73,8 +74,8 @@ class MLGWSC1:
             details={
                 "far_range_per_month": [low, high],
                 "far_per_month": rates,
-                "distance_mpc": matching.reachable(distance[rows], rates, seconds),
-                "distance_error_mpc": matching.reachable(error[rows], rates, seconds),
+                "distance_mpc": units.reachable(distance[rows], rates, seconds),
+                "distance_error_mpc": units.reachable(error[rows], rates, seconds),
                 "largest_var": float(output.foreground.var.max(initial=0)),
             },
         )

@@ -11,9 +11,9 @@ from chirpsmith.config import doc, within
 from chirpsmith.discovery.records import Score
 from chirpsmith.gw.datasets import MONTH_SECONDS, Findings, Truth
 from chirpsmith.gw.strain import Floats
-from chirpsmith_plugins.metrics import matching
+from chirpsmith_plugins.metrics import units
 from chirpsmith_plugins.metrics.contest import Contest, Outcome
-from chirpsmith_plugins.metrics.matching import radius
+from chirpsmith_plugins.metrics.units import radius
 
 FEWEST_BACKGROUND_EVENTS = 10
 GATE_SNR = 15.0
@@ -27,8 +27,8 @@ def far_range(background_seconds: float) -> tuple[float, float]:
     """False alarms a month: 4 to 1000, or at least a decade from where there are 10 events."""
     reached = FEWEST_BACKGROUND_EVENTS * MONTH_SECONDS / background_seconds
     unit = 10.0 ** (math.floor(math.log10(reached)) - 1)  # round up to two digits
-    low = max(matching.PAPER_RANGE[0], math.ceil(reached / unit - 1e-9) * unit)
-    return low, max(matching.PAPER_RANGE[1], 10 * low)
+    low = max(units.PAPER_RANGE[0], math.ceil(reached / unit - 1e-9) * unit)
+    return low, max(units.PAPER_RANGE[1], 10 * low)
 
 
 @frozen
@@ -37,7 +37,7 @@ class Sensitivity:
 
     far: tuple[float, ...] = field(
         default=(),
-        validator=matching.positive_rates,
+        validator=units.positive_rates,
         metadata=doc("The false alarms a month at which to give distances.", free=True),
     )
     resamples: int = field(
@@ -48,7 +48,7 @@ class Sensitivity:
         contest = Contest.of(output, truth)
         seconds = contest.background.seconds
         low, high = far_range(seconds)
-        reported = matching.rates_to_report(self.far, seconds, low, high)
+        reported = units.rates_to_report(self.far, seconds, low, high)
         rates = np.array([*np.geomspace(low, high, _RANGE_POINTS), *reported])
         point = contest.outcome(rates)
         draws = list(contest.resampled(rates, self.resamples))
@@ -57,7 +57,7 @@ class Sensitivity:
         errors = radius(volumes).std(axis=0, ddof=1)
 
         def listed(values: Floats) -> list[Any]:
-            return matching.reachable(values[_RANGE_POINTS:], reported, seconds)
+            return units.reachable(values[_RANGE_POINTS:], reported, seconds)
 
         loud = contest.injections.table.get("optimal_snr", np.zeros(len(contest.hits))) >= GATE_SNR
         strictest, loosest = point.thresholds[0], point.thresholds[_RANGE_POINTS - 1]

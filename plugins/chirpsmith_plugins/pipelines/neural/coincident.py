@@ -35,6 +35,8 @@ class Coincident(TemplateNetwork):
 
     step_rate = SERIES_RATE // _CELL
     tolerance = 0.15
+    training_slides = 100  # they are cheap, since `candidates` screens their windows
+    training_passes = 4
     snr_channels = 4
     quiet_snr = 2.5
 

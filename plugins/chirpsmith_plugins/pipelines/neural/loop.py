@@ -33,8 +33,6 @@ class Schedule:
     epochs: int
     stretches: int
     """Lessons in an epoch, and in the validation set."""
-    passes: int
-    slides: int
     least_snr: float
     learning_rate: float
 
@@ -78,10 +76,10 @@ def fit(
     for epoch in range(done, schedule.epochs):
         hooks.progress("Training", epoch, schedule.epochs)
         rng = np.random.default_rng([course.seed, epoch])
-        mined = [mine(network, lesson, schedule.slides, rng) for lesson in islice(lessons, size)]
+        mined = [mine(network, lesson, rng) for lesson in islice(lessons, size)]
         examples, snrs = map(torch.cat, zip(*mined, strict=True))
         optimiser.param_groups[0]["lr"] = schedule.learning_rate_at(epoch)
-        orderings = [rng.permutation(len(snrs)) for _ in range(schedule.passes)]
+        orderings = [rng.permutation(len(snrs)) for _ in range(network.training_passes)]
         loss = _learn(network, optimiser, examples, snrs, orderings)
         signals = progress["signals"] + int(snrs.count_nonzero())
         progress = {"epochs": epoch + 1, "signals": signals, "loss": loss}

@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from chirpsmith.gw.datasets import MONTH_SECONDS
-from chirpsmith.gw.strain import Floats
+from chirpsmith.gw.matching import allowed_events, loudest_hits, nearest
 from chirpsmith_plugins.pipelines.neural.lessons import Lesson
 from chirpsmith_plugins.pipelines.neural.network import Network
 from chirpsmith_plugins.pipelines.neural.sliding import Scan
@@ -20,14 +19,14 @@ _QUIET_SECONDS = 20
 
 
 def mine(
-    network: Network, lesson: Lesson, slides: int, rng: np.random.Generator
+    network: Network, lesson: Lesson, rng: np.random.Generator
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Examples, and the network SNR of the signal in each, or 0."""
 
     def some(rows: NDArray[np.intp], share: float) -> NDArray[np.intp]:
         return rng.permutation(rows)[: round(share * len(lesson.mergers))]
 
-    noise = Scan.of(network, lesson.noise, slides)
+    noise = Scan.of(network, lesson.noise, network.training_slides)
     ranked = np.argsort(-noise.logits)
     # Slides repeat a glitch many times, so the very top of the list would be all alike.
     top = round(_SHORTLIST * _HARD_SHARE * len(lesson.mergers))
@@ -38,7 +37,7 @@ def mine(
         encoded = network.encode(lesson.loud)
     steps = lesson.loud.seconds * network.step_rate
     windows = network.candidates(encoded, steps, np.zeros(1, np.int64))
-    signal, miss = _nearest(lesson.mergers, network.middles(windows)[0])
+    signal, miss = nearest(lesson.mergers, network.middles(windows)[0])
     holding = rng.permutation(np.flatnonzero(miss <= network.tolerance))
     holding = holding[np.unique(signal[holding], return_index=True)[1]]
     # A window just beside a merger must not outdo the one that holds it.
@@ -68,19 +67,10 @@ def found_shares(network: Network, lessons: Sequence[Lesson]) -> dict[str, float
         alarms += noise.background.stat.tolist() if noise.background is not None else []
         seconds += noise.background_seconds
         events = Scan.of(network, lesson.loud, 0).analysis().triggers
-        signal, miss = _nearest(lesson.mergers, events.time - lesson.loud.start)
-        loudest = np.full(len(lesson.mergers), -np.inf)
-        np.maximum.at(loudest, signal[miss <= events.var], events.stat[miss <= events.var])
-        hits += loudest.tolist()
+        hits += loudest_hits(lesson.loud.start + lesson.mergers, events, events.var).tolist()
     ranked = np.append(np.sort(alarms)[::-1], -np.inf)
-    allowed = {rate: int(rate * seconds / MONTH_SECONDS) for rate in VALIDATION_RATES}
+    allowed = {rate: int(allowed_events(rate, seconds)) for rate in VALIDATION_RATES}
     return {
         f"at {rate} a month": float(np.mean(hits > ranked[min(count, len(alarms))]))
         for rate, count in allowed.items()
     }
-
-
-def _nearest(mergers: Floats, times: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """For each time, the nearest merger and the seconds to it."""
-    signal = np.searchsorted((mergers[1:] + mergers[:-1]) / 2, times)
-    return signal, np.abs(times - mergers[signal])

@@ -38,6 +38,9 @@ class Network(torch.nn.Module, ABC):  # type: ignore[misc]
     tolerance: ClassVar[float]
     """A window holds a merger that is within this many seconds of its middle."""
     at_once: ClassVar[int] = 256
+    training_slides: ClassVar[int] = 3
+    training_passes: ClassVar[int] = 2
+    """Over each epoch's examples."""
 
     floor: torch.Tensor
     """The least logit that is reported. Training sets it."""

@@ -84,11 +84,7 @@ class _NetworkTrainer(ABC):
             model = self._untrained(course)
         network = model.network.to(device)
         course = attrs.evolve(course, spacing=2 + 2 * network.tolerance)
-        # Slides multiply only the windows that are judged, so a network that screens them has more.
-        passes, slides = (4, 100) if model.architecture == "coincident" else (2, 3)
-        schedule = loop.Schedule(
-            self.epochs, self.stretches, passes, slides, self.least_snr, self.learning_rate
-        )
+        schedule = loop.Schedule(self.epochs, self.stretches, self.least_snr, self.learning_rate)
         identity = config.unstructure(self, free=False) | dict(sections["strain"])
         identity |= {"model": self.kind, "noise files": repr(file_key(map(Path, self.noise)))}
         drawers = workers // 2 if device == "cpu" else workers - 1

@@ -103,7 +103,7 @@ class Filtered:
 def store_features(pipeline: Any, folder: Path, foreground: Segment, background: Segment) -> None:
     """Filter a segment's chunks. Injections get the PSD and drift of the noise without them."""
     for chunk in foreground.chunks(pipeline.chunking):
-        noise = background.crop(chunk.segment.start, chunk.segment.end)
+        noise = background.crop(chunk.segment.start, chunk.segment.end).in_memory()
         slid, injected = pipeline.coincidences(noise), pipeline.coincidences(chunk.segment, noise)
         store_chunk(folder, injected, slid, chunk.owned, (foreground.start, foreground.end))
 

@@ -90,5 +90,5 @@ def test_a_lesson_holds_its_signals_at_their_times_and_snrs():
 def test_the_curriculum_starts_loud_and_settles():
     from chirpsmith_plugins.pipelines.neural.loop import Schedule
 
-    snrs = [Schedule(100, 8, 1, 1, 6.0, 0.003).least_snr_at(epoch) for epoch in range(100)]
+    snrs = [Schedule(100, 8, 6.0, 0.003).least_snr_at(epoch) for epoch in range(100)]
     assert snrs[0] > 18 and snrs == sorted(snrs, reverse=True) and set(snrs[19:]) == {6.0}
