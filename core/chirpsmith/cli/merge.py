@@ -15,6 +15,7 @@ def merge(
     statistic: Annotated[
         Path | None, Option(metavar="PROGRAM.py", help="Rank the triggers anew, by its rank(f).")
     ] = None,
+    veto: options.Veto = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="By default inside DIR.")] = None,
     partial: Annotated[bool, Option("--partial", help="Merge the chunks done so far.")] = False,
     force: options.Force = False,
@@ -28,6 +29,7 @@ def merge(
     from chirpsmith.cli import display
 
     settings = options.settings(config, overrides, ("candidates", "strain", "sandbox"))
+    settings["strain"] |= {"vetoes": veto} if veto else {}
     with display.reporting():
         result = chirpsmith.merge(
             work,

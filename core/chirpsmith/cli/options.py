@@ -23,6 +23,7 @@ Workers = Annotated[int | None, Option(metavar="N", help="Cores to use; by defau
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Compute on this Dask cluster.")]
 Llm = Annotated[str | None, Option(metavar="BACKEND[:MODEL]", help="The model; by default none.")]
 Device = Annotated[str | None, Option(metavar="cpu|cuda", help="Where to filter.")]
+Veto = Annotated[list[Path] | None, Option(metavar="FILE", help="GPS segments to cut. Repeatable.")]
 Force = Annotated[bool, Option("--force", help="Replace existing output.")]
 Unconfined = Annotated[
     bool, Option("--unconfined", help="Run model-written code where it cannot be confined.")

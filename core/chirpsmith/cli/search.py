@@ -21,9 +21,7 @@ def search(
         list[str], Argument(metavar="FILE...", help="Strain files, folders or file lists.")
     ],
     pipeline: options.Pipeline = None,
-    veto: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="GPS segments to cut. Repeatable.")
-    ] = None,
+    veto: options.Veto = None,
     start: Annotated[int | None, Option(metavar="GPS", help="Search nothing earlier.")] = None,
     end: Annotated[int | None, Option(metavar="GPS", help="Search nothing later.")] = None,
     out: Annotated[Path | None, Option(metavar="EVENTS.hdf", help="Write all triggers.")] = None,

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from chirpsmith.errors import DataError
 from chirpsmith.gw import spans
 from chirpsmith.gw.strain import Floats
-from chirpsmith.gw.timetables import read_rows
+from chirpsmith.gw.timetables import lines_of, read_rows
 from chirpsmith.gw.triggers import read_events
 
 SHIPPED = Path(__file__).with_name("catalogue.csv")
@@ -30,7 +31,7 @@ def known_events(lists: Iterable[Path], start: float, end: float) -> Known:
     """Those that reach into the time from `start` to `end`."""
     known: Known = {}
     for path in (SHIPPED, *lists):
-        for label, time in _probable(path) if path.suffix == ".hdf" else _listed(path):
+        for label, time in _probable(path) if h5py.is_hdf5(path) else _listed(path):
             name = label or f"GPS {time:.2f}"
             if abs(known.get(name, time) - time) > MATCH_SECONDS:  # a label, not a name
                 name = f"{name} {time:.2f}"
@@ -40,6 +41,12 @@ def known_events(lists: Iterable[Path], start: float, end: float) -> Known:
 
 
 def _listed(path: Path) -> Iterator[tuple[str, float]]:
+    _, header = next(lines_of(path), ("", ""))
+    if re.match(r"\W*time\W+stat\W+var\b", header):
+        raise DataError(
+            f"{path} is a table of all triggers, most of them noise. Give the candidates.hdf "
+            "beside it, or a list of times and names alone."
+        )
     for row in read_rows(path):
         if len(row.times) != 1:
             raise DataError(f"{row.place} must hold one GPS time, and may hold a name.")

@@ -7,10 +7,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import attrs
+import h5py
 
 from chirpsmith import hooks
 from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike
+from chirpsmith.gw.formats.hdf5 import read_hdf5
 from chirpsmith.gw.timetables import cells_of, lines_of
 
 SEARCH_MARK = "search.json"
@@ -56,9 +58,17 @@ def _strain_in(folder: Path) -> list[Path]:
         if path.suffix == ".txt" and not _is_strain(_head(path)):
             hooks.notice(f"Passing over {path}, which lacks the header of GWOSC's text strain.")
         elif path.name.endswith(_SUFFIXES):
-            files.append(path)
-    below = (path for path in inside if path.is_dir() and not (path / SEARCH_MARK).exists())
-    return files or [file for path in below for file in _strain_in(path)]
+            if h5py.is_hdf5(path) and not read_hdf5(path):
+                hooks.notice(f"Passing over {path}, which holds no time series.")
+            else:
+                files.append(path)
+    below = [path for path in inside if path.is_dir() and not (path / SEARCH_MARK).exists()]
+    if not files:
+        return [file for path in below for file in _strain_in(path)]
+    for path in below:
+        if any(file.suffix in (".hdf5", ".gwf") for file in path.glob("*")):
+            hooks.notice(f"Passing over {path}. To search it too, name it beside {folder}.")
+    return files
 
 
 def _head(path: Path) -> bytes:

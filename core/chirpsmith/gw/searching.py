@@ -62,7 +62,8 @@ def search(
             with cluster.connected(scheduler):
                 folder = WorkFolder(Path(work))
                 strain, _ = fill(folder, Shard(), _listed(files), reading, name, chosen, workers)
-            result = merge(work, force=force, settings=sections)
+            lists = {"known_events": reading.known_events}
+            result = merge(work, force=force, settings=sections | {"strain": lists})
         else:
             strain = read_strain(_listed(files), reading, Surveyor(workers))
             with cluster.connected(scheduler):

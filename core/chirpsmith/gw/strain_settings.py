@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import field, fields, frozen
 
 from chirpsmith.config import doc, within
 from chirpsmith.gw import catalogue, spans
@@ -37,7 +37,8 @@ class StrainSettings:
         default=(), metadata=doc("Lists of GPS times and names, besides the events of O1 to O3.")
     )
     signals: Literal["keep", "cut"] = field(
-        default="keep", metadata=doc("What becomes of known events and hardware injections.")
+        default="keep",
+        metadata=doc("`keep` or `cut` known events and hardware injections; noise has them cut."),
     )
 
     def __attrs_post_init__(self) -> None:
@@ -58,9 +59,20 @@ class StrainSettings:
     def known(self, files: Iterable[Path], span: spans.Span) -> catalogue.Known:
         return catalogue.known_events([*catalogue.lists_beside(files), *self.known_events], *span)
 
+    def vetoed(self, pair: Sequence[str]) -> Iterator[tuple[str, Spans]]:
+        return ((f"vetoed by {path.name}", read_vetoes(path, pair)) for path in self.vetoes)
+
     def cuts(self, pair: Sequence[str], known: catalogue.Known) -> Iterator[tuple[str, Spans]]:
         """The time that the user does not want, by cause."""
-        for path in self.vetoes:
-            yield f"vetoed by {path.name}", read_vetoes(path, pair)
+        yield from self.vetoed(pair)
         if self.signals == "cut":
             yield "round a known event", catalogue.masks(known)
+
+
+@frozen
+class NoiseSettings(StrainSettings):
+    """For strain that serves as noise, where a real signal would count as a false alarm."""
+
+    signals: Literal["keep", "cut"] = field(
+        default="cut", metadata=fields(StrainSettings).signals.metadata
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -23,7 +23,7 @@ from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.gw.sources import Table
 from chirpsmith.gw.strain import Segment
-from chirpsmith.gw.strain_settings import StrainSettings
+from chirpsmith.gw.strain_settings import NoiseSettings, StrainSettings
 from chirpsmith.parallel import parallel_map
 
 T = TypeVar("T")
@@ -58,15 +58,6 @@ class StrainSource:
 
         folder = cached(f"{name}-data", [self.key, key, preparing_code()], build)
         return folder, stored_injections(folder)
-
-
-@frozen
-class NoiseSettings(StrainSettings):
-    """Real signals in the noise would teach a statistic to distrust signals."""
-
-    signals: Literal["keep", "cut"] = field(
-        default="cut", metadata=attrs.fields(StrainSettings).signals.metadata
-    )
 
 
 def _gps_range(split: str) -> Any:
@@ -159,6 +150,10 @@ class StrainProblem:
         )
         return other, attrs.evolve(data, seed=data.seed + _UNFAMILIAR_SEED, folder=None)
 
+    def announce_if_simulated(self, data: DataSettings, usual_hours: float) -> None:
+        if data.folder is None:
+            hooks.notice(f"The data is {self.hours or usual_hours:g} hours of simulated noise.")
+
     def source(self, data: DataSettings, usual: SimulationSettings) -> StrainSource:
         """The user's data or simulated noise, with injections of the kind in `usual`."""
         usual = attrs.evolve(usual, seed=data.seed)
@@ -170,7 +165,6 @@ class StrainProblem:
                 glitches_per_minute=self.glitches_per_minute,
                 drift=self.drift,
             )
-            hooks.notice(f"The data is {simulation.hours:g} hours of simulated noise.")
             return _simulated(simulation)
         if self.is_observed(data):
             real = attrs.evolve(usual, hours=None, dataset=4, noise=(str(data.folder),))

@@ -21,6 +21,7 @@ from chirpsmith.gw import joining, spans
 from chirpsmith.gw.bulk.folder import shard_numbers
 from chirpsmith.gw.formats import frames
 from chirpsmith.gw.reading import read_strain
+from chirpsmith.gw.significance import slid_times
 from chirpsmith.gw.strain import Series
 from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.triggers import read_events
@@ -202,6 +203,35 @@ def test_a_candidate_table_masks_its_signals_for_discovery(site, whole):
     settings = StrainSettings(known_events=(whole.folder / "candidates.hdf",), signals="cut")
     masked = read_strain([site.folder / "strain"], settings).lost["round a known event"]
     assert len(masked) == len(MERGERS) and spans.contains(masked, START + np.array(MERGERS)).all()
+
+
+def test_a_late_veto_cuts_events_and_slides_as_an_early_one_does(site, whole, work, tmp_path):
+    (tmp_path / "late.txt").write_text(f"{START + 600} {START + 640}\n")
+    vetoes = {"strain.vetoes": [site.folder / "vetoes.txt", tmp_path / "late.txt"]}
+    late = chirpsmith.merge(work, settings=chirpsmith.config.merge(site.settings, vetoes))
+    assert late.folder == work / "results-vetoed"
+    assert late.lost["vetoed by late.txt, in merging"] == [(START + 600, START + 640)]
+    assert late.analysed_seconds == whole.analysed_seconds - 40
+    assert late.triggers.extra["claimed"].sum() == len(MERGERS) - 1
+    times = np.append(late.triggers.time, slid_times(late.background))
+    assert not spans.contains([(START + 600, START + 640)], times).any()
+    # The live time falls as the slid events of plain noise do.
+    quiet = [np.sum(~each.background.extra["removed"]) for each in (late, whole)]
+    share = late.background_seconds / whole.background_seconds
+    assert share < 0.95 and quiet[0] / quiet[1] == pytest.approx(share, abs=0.03)
+
+
+def test_a_merge_refuses_strain_settings_that_it_cannot_honour(work):
+    with pytest.raises(SettingsError, match=r"new search: strain\.require was"):
+        chirpsmith.merge(work, settings={"strain.require": ["DATA", "CBC_CAT2"]})
+    with pytest.raises(DataError, match="None of the searched time is left"):
+        chirpsmith.merge(work, settings={"strain.end": START})
+
+
+def test_the_candidates_csv_is_not_taken_for_a_list_of_known_events(site, whole):
+    settings = StrainSettings(known_events=(whole.folder / "candidates.csv",))
+    with pytest.raises(DataError, match=r"Give the candidates\.hdf"):
+        read_strain([site.folder / "strain"], settings)
 
 
 class Killer:

@@ -224,6 +224,13 @@ def real_noise(folder, scale=1.0):
     return folder / "noise.hdf"
 
 
+def test_known_events_are_cut_from_real_noise(tmp_path):
+    file, event = real_noise(tmp_path), simulated_segment().start + 150
+    (tmp_path / "known-events.csv").write_text(f"{event}\n")
+    before, after = chirpsmith.simulate(tmp_path / "set4", noise=[file]).truth().segments
+    assert before[1] <= event - 16 and event + 4 < after[0]
+
+
 def test_real_noise_is_kept_with_one_detector_shifted(tmp_path):
     _, noise = both(chirpsmith.simulate(tmp_path / "set4", noise=[real_noise(tmp_path)]))
     original, shifts = simulated_segment(300), []

@@ -87,6 +87,16 @@ def test_mixed_and_unusual_rates(pair, clean, rates):  # [9]
     assert_found(search(map(at_rate, pair, rates)), clean, tolerance=0.03)
 
 
+def test_a_folder_may_hold_results_and_says_what_is_passed_over(tmp_path, pair, clean, notices):
+    (tmp_path / "more").mkdir()
+    for series in pair:
+        write.gwosc(tmp_path / f"{series.detector}.hdf5", series)
+    write.gwosc(tmp_path / "more/H1.hdf5", pair[0])
+    search(tmp_path, out=tmp_path / "events.hdf")
+    assert_found(search(tmp_path), clean, tolerance=0)
+    assert "events.hdf, which holds no" in notices[-2] and "more. To search it" in notices[-1]
+
+
 def test_a_rounded_time_step_and_odd_lengths(tmp_path, pair, clean):  # [10]
     for series in pair:
         longer = attrs.evolve(series, samples=np.append(series.samples, series.samples[:1017]))

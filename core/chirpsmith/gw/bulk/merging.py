@@ -11,12 +11,12 @@ from chirpsmith import config, hooks
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike, read_text
 from chirpsmith.gw import catalogue, programs, spans
-from chirpsmith.gw.bulk import chunks, provenance
+from chirpsmith.gw.bulk import chunks, provenance, vetoing
 from chirpsmith.gw.bulk.folder import Manifest, WorkFolder
 from chirpsmith.gw.bulk.publishing import Results
 from chirpsmith.gw.candidates import CandidatesSettings, assess
 from chirpsmith.gw.choosing import choose_pipeline
-from chirpsmith.gw.results import Coverage, SearchResult, gather
+from chirpsmith.gw.results import Coverage, SearchResult
 from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.survey import checksum
 from chirpsmith.gw.triggers import Analysis
@@ -40,15 +40,19 @@ def merge(
     """Write the results of the search in `work` to the folder `out`. No strain is read.
 
     `statistic` is a file that defines `rank(f)`, to rank the stored coincidences anew. With
-    `partial`, chunks that are not done count as lost.
+    `partial`, chunks that are not done count as lost. Further `strain.vetoes` cut their time.
     """
     sections, folder = config.sections(settings), WorkFolder(Path(work))
     options = config.build(CandidatesSettings, sections["candidates"], "candidates")
-    lists = config.build(StrainSettings, sections["strain"], "strain").known_events
+    reading = config.build(StrainSettings, sections["strain"], "strain")
     manifest = folder.manifest()
+    vetoing.refuse_others(reading, sections["strain"], manifest)
     coverage = _done(folder, manifest.coverage, partial)
-    added = catalogue.known_events(lists, coverage.owned[0][0], coverage.owned[-1][1])
+    added = catalogue.known_events(
+        reading.known_events, coverage.owned[0][0], coverage.owned[-1][1]
+    )
     coverage = attrs.evolve(coverage, known=coverage.known | added)
+    cuts = vetoing.LateCuts.of(reading, coverage)
     record = {
         "search": manifest.provenance | {"identity": manifest.method},
         "merge": {
@@ -56,6 +60,7 @@ def merge(
             "settings": {"candidates": config.unstructure(options)},
             "known_events": coverage.known,
             "chunks": len(coverage.owned),
+            **({"cut": cuts.lost} if cuts.lost else {}),
         },
     }
     name, ranker, label = manifest.pipeline, None, "results"
@@ -64,7 +69,7 @@ def merge(
         ranker = _ranker(path, manifest, limits, unconfined)
         name, label = f"{name} ranked by {path.name}", f"results-{path.stem}"
         record["merge"]["statistic"] = {"name": path.name, "sha256": checksum(path)}
-    label += "-partial" * (coverage.owned != manifest.coverage.owned)
+    label += "-vetoed" * bool(cuts.lost) + "-partial" * (coverage.owned != manifest.coverage.owned)
     results = Results(Path(out or folder.path / label), record, force)
     results.refuse_others()
     paths = list(map(folder.chunk, coverage.owned))
@@ -72,7 +77,7 @@ def merge(
         analyses = parallel_map(bound(_ranked, ranker), paths, workers, "Ranking")
     else:
         analyses = list(map(chunks.read_chunk, paths))
-    result = gather(name, coverage, analyses)
+    result = cuts.gather(name, analyses)
     del analyses  # the background is most of the memory
     result = assess(result, coverage, options)
     results.write(result)

@@ -19,7 +19,7 @@ from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import RATE, SimulationSettings
 from chirpsmith.gw.simulation.transients import add_transients
 from chirpsmith.gw.sources import Table
-from chirpsmith.gw.strain_settings import StrainSettings
+from chirpsmith.gw.strain_settings import NoiseSettings
 from chirpsmith.parallel import parallel_map
 
 _SAMPLES_AT_ONCE = 448 * RATE
@@ -55,7 +55,7 @@ def simulate(
     real = {"dataset": 4} if sections["simulation"].get("noise") else {}
     options = config.build(SimulationSettings, real | sections["simulation"], "simulation")
     waveform = choose_waveform(sections["waveform"], options.dataset)
-    reading = config.build(StrainSettings, sections["strain"], "strain")
+    reading = config.build(NoiseSettings, sections["strain"], "strain")
     folder = Path(out)
     facts = {"simulation": config.unstructure(options), "waveform": config.unstructure(waveform)}
     outputs = written_together(DataSet.files(folder), force)

@@ -25,7 +25,7 @@ class Explanation:
     templates: Table
     """Each template's masses and spins."""
     snr: Floats
-    """Shaped (2, templates): what the filter layer gave."""
+    """Shaped (2, templates): the SNRs that the filter layer gave."""
     evidence: Floats
     """Shaped (2, templates): what each of those added to the logit that noise would get."""
 
@@ -75,7 +75,11 @@ def summarise(scan: "Scan", rows: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
 
 
 def _account(scan: "Scan", rows: NDArray[np.intp]) -> tuple[Floats, Floats, Table]:
-    examples = scan.examples(rows)
-    tensors = examples[:, :2], scan.network.evidence(examples), scan.network.filter.sources.T
+    examples, network = scan.examples(rows), scan.network
+    tensors = (
+        examples[:, :2] / network.snr_scale,
+        network.evidence(examples),
+        network.filter.sources.T,
+    )
     snr, evidence, sources = (tensor.cpu().numpy() for tensor in tensors)
     return snr, evidence, dict(zip(COLUMNS, sources, strict=True))

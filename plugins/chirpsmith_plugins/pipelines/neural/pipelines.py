@@ -74,6 +74,8 @@ class _NetworkPipeline(ABC):
         from chirpsmith_plugins.pipelines.neural.sliding import Scan
 
         model = self.model()
+        if segment.detectors[::-1] == tuple(model.detectors):
+            segment = attrs.evolve(segment, series=segment.series[::-1])
         if segment.detectors != tuple(model.detectors):
             raise DataError(
                 f"This {self.kind} was trained on {' and '.join(model.detectors)}, not on "

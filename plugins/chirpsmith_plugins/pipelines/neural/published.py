@@ -33,6 +33,7 @@ class Published(TemplateNetwork):
     at_once = 4096
     snr_channels = 2
     quiet_snr = 5.4
+    snr_scale = 2**0.5
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,7 +51,7 @@ class Published(TemplateNetwork):
             for series in self.filter(whitened)
         ]
         size, half = _WINDOW_SECONDS * cells, _WINDOW_SECONDS // 2 * cells
-        output = 2**0.5 * torch.cat(pieces, dim=-1)
+        output = self.snr_scale * torch.cat(pieces, dim=-1)
         value, cell = nn.functional.max_pool1d_with_indices(output, size, cells, half)
         return _Maxima(value.transpose(1, 2), (cell.transpose(1, 2) + 0.5) / cells)
 

@@ -17,6 +17,8 @@ class TemplateNetwork(Network):
     snr_channels: ClassVar[int]
     quiet_snr: ClassVar[float]
     """What noise alone usually gives in those channels."""
+    snr_scale: ClassVar[float] = 1.0
+    """What they give for an SNR of 1."""
 
     def evidence(self, examples: torch.Tensor) -> torch.Tensor:
         """Shaped (rows, 2, templates): what each SNR adds to the logit that noise would get.

@@ -15,7 +15,7 @@ from chirpsmith.errors import SettingsError
 from chirpsmith.gw.detectors import light_travel_time
 from chirpsmith.gw.simulation.recipes import choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import SimulationSettings
-from chirpsmith.gw.strain_settings import StrainSettings
+from chirpsmith.gw.strain_settings import NoiseSettings, StrainSettings
 from chirpsmith.training import command_of, require_extra
 from chirpsmith_plugins.pipelines.neural import templates
 from chirpsmith_plugins.pipelines.neural.lessons import STRETCH_SECONDS, Course
@@ -78,7 +78,7 @@ class _NetworkTrainer(ABC):
 
         from chirpsmith_plugins.pipelines.neural import loop, threads
 
-        course = self.course(config.build(StrainSettings, sections["strain"], "strain"))
+        course = self.course(config.build(NoiseSettings, sections["strain"], "strain"))
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
             model = self._untrained(course)

@@ -52,6 +52,7 @@ class PipelineProblem(StrainProblem, ProgramInput):
     def splits(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
     ) -> Mapping[str, Split]:
+        self.announce_if_simulated(data, HOURS[data.size])
         chunks, split = self._stored(data, metric, workers)
         made = {}
         for name, part in self.share_out(chunks, _owned(chunks), (3, 2, 3)).items():

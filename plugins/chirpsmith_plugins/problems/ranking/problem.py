@@ -109,11 +109,12 @@ class RankingProblem(StrainProblem):
     def splits(
         self, data: DataSettings, metric: FitnessMetric[Any, Any], workers: int
     ) -> Mapping[str, Split]:
-        files, injections = self._filtered(data, metric, workers)
         references, added = _PYCBC_BASELINES, []
         if not self.pycbc.given:
+            self.announce_if_simulated(data, SIZES[data.size][0])
             name, search = self._search(data.size)
             references, added = _references(name, search), [f.key for f in _added(search)]
+        files, injections = self._filtered(data, metric, workers)
         real, made = self.pycbc.given or self.is_observed(data), {}
         for split, share in self.share_out(files, tables.owned_by(files), (1, 1, 1)).items():
             # Finalists and baselines meet the whole background; only the search needs it thinned.

@@ -91,6 +91,17 @@ def test_the_published_architecture_has_the_papers_layers(segment):
     assert [loudest(pipeline, each) for each in loud] == [1, 1]
 
 
+def test_the_published_form_reports_no_more_snr_than_a_signal_has():
+    loud = testing.simulated_segment(mergers=[30], snr=40)
+    event = load("published").analyse(loud).triggers.loudest(1).extra
+    assert 28 < np.hypot(event["snr_H1"], event["snr_L1"])[0] < 43
+
+
+def test_the_detectors_may_come_in_either_order(segment):
+    turned = attrs.evolve(segment, series=segment.series[::-1])
+    assert loudest(load("mfcnn"), turned) == loudest(load("mfcnn"), segment)
+
+
 @pytest.mark.parametrize("form", ["mfcnn", "cnn"])
 def test_louder_signals_rank_higher(form):
     segments = [testing.simulated_segment(mergers=[30], snr=snr) for snr in (10, 15, 25, 50)]
