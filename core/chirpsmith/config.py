@@ -22,6 +22,7 @@ Settings = Mapping[str, Any]
 Validator = Callable[[Any, Any, Any], None]
 
 _LISTED_CHANGES = 6
+_SECRET = re.compile(r"(?i)\bsk-\S+|(?<=key)\W*[=:].*")
 SECTIONS = frozenset(
     {"budget", "data", "engine", "fetch", "llm", "metric", "pipeline", "problem", "proposer"}
     | {"reflector", "sandbox", "scoring", "simulation", "strain", "strategy", "waveform"}
@@ -48,8 +49,8 @@ def within(low: float, high: float = math.inf) -> Validator:
 
     def check(_: Any, field: Any, value: float | None) -> None:
         if value is not None and not low <= value <= high:
-            bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-            raise ValueError(f"{field.name} must be {bounds}, not {value:g}")
+            bounds = f"from {low:.12g} to {high:.12g}" if high < math.inf else f"at least {low:g}"
+            raise ValueError(f"{field.name} must be {bounds}, not {value:.12g}")
 
     return check
 
@@ -66,8 +67,8 @@ def read_toml(file: PathLike) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         # Quoted, the line shows what an editor hides: a curly quote, or a no-break space.
         place = re.search(r"at line (\d+)", str(error))
-        line = ": " + repr(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
-        raise SettingsError(f"{file} is not valid TOML: {error}{line}") from error
+        line = _SECRET.sub(" [hidden]", text.split("\n")[int(place[1]) - 1])[:80] if place else ""
+        raise SettingsError(f"{file} is not valid TOML: {error}{line and f': {line!r}'}") from None
 
 
 def _parse_override(text: str) -> dict[str, Any]:
@@ -174,7 +175,7 @@ def _structure(value: Any, kind: Any, name: str) -> Any:
         value = [part.strip() for part in value.split(",")] if isinstance(value, str) else [value]
     try:
         return _converter.structure(value, kind)
-    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError, RuntimeError) as error:
         raise SettingsError(f"{name} must be {type_name(kind)}, not {value!r}.") from error
 
 

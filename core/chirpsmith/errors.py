@@ -48,6 +48,15 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> SettingsError:
 
 
 @contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Round a call of what the user chose, which may not fit the job."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise PluginError(f"{culprit} failed, and may not suit this job: {error!r}") from error
+
+
+@contextmanager
 def naming_a_full_disk(path: os.PathLike[str]) -> Iterator[None]:
     """The system's error for a write that finds no room does not say where that was."""
     try:

@@ -30,6 +30,8 @@ def written_whole(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with naming_a_full_disk(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path.parent, os.W_OK):
+            raise DataError(f"Cannot write {path}: its folder is read-only.")
         try:
             yield scratch
             scratch.replace(path)
@@ -43,8 +45,11 @@ def reserved_outputs(paths: Iterable[PathLike | None], force: bool) -> Iterator[
 
     It stops at once if one exists (unless `force`), cannot be written, or is another process's.
     """
+    named = list(map(Path, filter(None, paths)))
+    if len({path.resolve() for path in named}) < len(named):
+        raise DataError(f"Two outputs have the one name {named[0]}.")
     with ExitStack() as stack:
-        for path in map(Path, filter(None, paths)):
+        for path in named:
             stack.enter_context(reserved(path, path.with_name(f".{path.name}.lock")))
             refuse_overwrite(path, force)
             for abandoned in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):

@@ -120,9 +120,22 @@ def test_the_command_lists_and_clears_only_what_is_the_caches(folder):
     listed = json.loads(output_of("cache", "--json"))
     assert (list(listed["kinds"]), listed["bytes"]) == (["banks", "things"], 2000)
     assert "Did you mean 'banks'" in error_of("cache", "bank", "--clear")
+    assert "Freed 0 bytes" in output_of("cache", "gwosc", "--clear")
     assert "Freed 1.0 kB" in output_of("cache", "banks", "--clear")
     assert "things" in output_of("cache")
     assert chirpsmith.cache(clear=True).bytes == 0 and mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize(("stop", "left"), [(KeyboardInterrupt, ["data"]), (ValueError, [])])
+def test_a_build_that_resumes_keeps_its_work_unless_it_failed(stop, left):
+    def stopped(entry):
+        fill(entry)
+        raise stop
+
+    with pytest.raises(stop):
+        cached("things", 1, stopped, resumes=True)
+    entry = cached("things", 1, lambda entry: (entry / "rest").touch(), resumes=True)
+    assert sorted(path.name for path in entry.iterdir()) == [*left, "rest"]
 
 
 def test_a_limit_that_is_no_number_is_refused(monkeypatch):

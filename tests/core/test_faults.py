@@ -1,11 +1,10 @@
 """Signals, full disks, rival processes and damaged files."""
 
 import os
-import resource
 import shutil
 import signal
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -22,7 +21,7 @@ from chirpsmith.parallel import parallel_map
 from chirpsmith_plugins.inference.chains import advance
 from tests.core.test_parallel import with_a_helper
 from tests.support import toy
-from tests.support.commands import error_of, output_of, started
+from tests.support.commands import error_of, files_of_at_most, output_of, started
 
 RELEASED_RUN = Path(__file__).parents[1] / "fixtures/run-0.1.0"
 SHORT = ("--hours=0.03", "--dataset=1")
@@ -45,16 +44,6 @@ def family_with_a_helper(process):
     family = psutil.Process(process.pid).children()
     with suppress(psutil.NoSuchProcess):  # libraries run short programs as they are imported
         return any("popen_loky" in str(child.cmdline()) for child in family) and family
-
-
-@contextmanager
-def files_of_at_most(size):
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -148,6 +137,11 @@ def test_other_data_or_another_plugin_is_named_on_resuming(tmp_path, toy_plugins
         chirpsmith.discover(**options, data="/two")
 
 
+def test_a_metric_of_another_problem_is_named(tmp_path, toy_plugins):
+    words = ("--problem=curve", "--set=metric.name=sensitivity", "--out", tmp_path)
+    assert "metric Sensitivity failed" in error_of("discover", *words)
+
+
 DAMAGE = {
     "emptied": lambda content: b"",
     "cut short": lambda content: content[: len(content) // 2],
@@ -181,5 +175,7 @@ def test_a_wrong_or_huge_settings_file_is_named(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_text('[llm]\nname =\xa0"openai"\n')
     assert r"name =\xa0" in error_of("discover", "--config", path)
+    path.write_text("[llm]\napi_key = dummy-0123456789\n")
+    assert "0123" not in error_of("discover", "--config", path)
     os.truncate(path, 10**9)
     assert "over the limit" in error_of("ablate", path)

@@ -1,10 +1,11 @@
 """The command line, in this process or in one of its own."""
 
 import io
+import resource
 import signal
 import subprocess
 import sys
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -45,3 +46,13 @@ def started(*words):
         )
     finally:
         signal.signal(signal.SIGINT, usual)
+
+
+@contextmanager
+def files_of_at_most(size):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)

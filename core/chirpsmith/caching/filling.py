@@ -48,10 +48,11 @@ def leased() -> Iterator[None]:
         lease.end()
 
 
-def cached(kind: str, key: object, build: Callable[[Path], None]) -> Path:
+def cached(kind: str, key: object, build: Callable[[Path], None], *, resumes: bool = False) -> Path:
     """The cache's folder for `key` (any JSON value), which `build` fills on first use.
 
     It appears whole or not at all, and no process removes it while this one may be using it.
+    If `build` `resumes`, it is given the folder as an interrupted or killed call left it.
     """
     entry, limit = entries.cache_folder() / kind / digest(key), entries.limit_bytes()
     with naming_a_full_disk(entries.cache_folder()):
@@ -60,7 +61,7 @@ def cached(kind: str, key: object, build: Callable[[Path], None]) -> Path:
         if not entry.exists():
             with _turn_to_build(entry):
                 if not entry.exists():
-                    _build(entry, build)
+                    _build(entry, build, resumes)
                     entries.trim(limit)
     return entry
 
@@ -77,12 +78,15 @@ def _turn_to_build(entry: Path) -> Iterator[None]:
         yield
 
 
-def _build(entry: Path, build: Callable[[Path], None]) -> None:
-    entries.discard_unfinished(entry)
-    scratch = entry.with_suffix(f".{os.getpid()}.partial")
+def _build(entry: Path, build: Callable[[Path], None], resumes: bool) -> None:
+    scratch = entry.with_suffix(f".{'kept' if resumes else os.getpid()}.partial")
+    if not resumes:
+        entries.discard_unfinished(entry)
     try:
-        scratch.mkdir()
+        scratch.mkdir(exist_ok=True)
         build(scratch)
         scratch.rename(entry)
-    finally:
-        entries.discard_unfinished(entry)
+    except BaseException as error:
+        if isinstance(error, Exception) or not resumes:  # as after a full disk
+            entries.discard_unfinished(entry)
+        raise

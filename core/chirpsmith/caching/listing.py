@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,8 @@ def cache(*kinds: str, clear: bool = False) -> Contents:
     limit, found = limit_bytes(), entries()
     known = {entry.kind for entry in found}
     for kind in kinds:
-        if kind not in known and not (cache_folder() / kind).is_dir():
+        # A script may clear a kind that has not been made yet, so only a likely slip is refused.
+        if not (cache_folder() / kind).is_dir() and get_close_matches(kind, known, cutoff=0.8):
             raise unknown_name("kind of cached work", kind, known)
     chosen = [entry for entry in found if not kinds or entry.kind in kinds]
     if clear:

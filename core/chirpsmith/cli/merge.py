@@ -29,7 +29,7 @@ def merge(
     from chirpsmith.cli import display
 
     settings = options.settings(config, overrides, ("candidates", "strain", "sandbox"))
-    settings["strain"] |= {"vetoes": veto} if veto else {}
+    settings["strain"] = options.with_vetoes(settings["strain"], veto)
     with display.reporting():
         result = chirpsmith.merge(
             work,

@@ -1,6 +1,6 @@
 """The options that commands share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,6 +41,17 @@ def settings(
 
     refuse_idle(overrides, used)
     return config.sections(config.read_settings(file, overrides or ()))
+
+
+def with_vetoes(strain: Mapping[str, Any], vetoes: list[Path] | None) -> dict[str, Any]:
+    """The `strain` section. A --veto adds to the settings' lists, whose time must stay cut."""
+    if not vetoes:
+        return dict(strain)
+    from chirpsmith import config
+    from chirpsmith.gw.strain_settings import StrainSettings
+
+    listed = config.build(StrainSettings, strain, "strain").vetoes
+    return {**strain, "vetoes": list(dict.fromkeys([*listed, *vetoes]))}
 
 
 def refuse_idle(overrides: list[str] | None, used: Collection[str]) -> None:

@@ -49,7 +49,8 @@ def search(
             "--shard needs --work DIR, and no --out or --plot: `merge` writes results."
         )
     settings = options.settings(config, overrides, ("pipeline", "strain", "candidates", "sandbox"))
-    given = {"vetoes": veto or None, "start": start, "end": end}
+    settings["strain"] = options.with_vetoes(settings["strain"], veto)
+    given = {"start": start, "end": end}
     settings["strain"] |= {name: value for name, value in given.items() if value is not None}
     shared: dict[str, Any] = {"pipeline": pipeline, "device": device, "workers": workers}
     shared |= {"scheduler": scheduler, "unconfined": unconfined, "settings": settings}

@@ -11,7 +11,7 @@ from chirpsmith.discovery.records import Score, Status
 from chirpsmith.discovery.runners import Runner
 from chirpsmith.discovery.settings import EngineSettings
 from chirpsmith.discovery.tasks import Arrays, Task
-from chirpsmith.errors import ProgramError, ProgramTimeoutError
+from chirpsmith.errors import ProgramError, ProgramTimeoutError, blaming
 from chirpsmith.protocols import FitnessMetric, Split
 
 FEWEST_TO_STAGE = 4
@@ -101,7 +101,9 @@ class Evaluator:
         return self.executor.map(call, indices)
 
     def _score(self, split: Split, outputs: list[Arrays]) -> Score:
-        score = self.metric.score(*split.assemble(outputs))
+        output, truth = split.assemble(outputs)
+        with blaming(f"The metric {type(self.metric).__name__}"):
+            score = self.metric.score(output, truth)
         if not isinstance(score, Score):
             raise ProgramError(f"The metric gave no score, but {score!r}.")
         if not math.isfinite(score.fitness + score.error):

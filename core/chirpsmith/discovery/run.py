@@ -18,7 +18,7 @@ from chirpsmith.discovery.finals import Finals
 from chirpsmith.discovery.folders import locked, refuse_changes, refuse_strangers
 from chirpsmith.discovery.lab import Lab
 from chirpsmith.discovery.models import Models
-from chirpsmith.discovery.plan import Plan, backend_section
+from chirpsmith.discovery.plan import MODEL_SECTIONS, Plan, backend_section
 from chirpsmith.discovery.pruning import prune
 from chirpsmith.discovery.purse import Purse
 from chirpsmith.discovery.records import Result, Standing
@@ -158,7 +158,7 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
     lab.warm_up(plan)
     refuse_strangers(folder, "run.db", ("best.py", "summary.json", "report.html"))
     with locked(folder), closing(Store(folder / "run.db", create=True)) as store:
-        refuse_changes(folder, store.fact("settings") or {}, plan.settings(free=False))
+        refuse_changes(folder, _binding_settings(store), plan.settings(free=False))
         evaluator = lab.evaluator(plan)
         _refuse_other_data(folder, store, plan, evaluator.identities())
         store.set_fact("settings", plan.settings(free=False))
@@ -166,6 +166,14 @@ def opened_run(plan: Plan, folder: Path, lab: Lab) -> Iterator[Run]:
         store.set_fact("data", evaluator.identities())
         store.set_fact("version", version("chirpsmith"))
         yield Run(plan, folder, lab, store, evaluator)
+
+
+def _binding_settings(store: Store) -> dict[str, Any]:
+    """A model that never answered, perhaps for a slip in its name, has left no mark on the run."""
+    stored = store.fact("settings") or {}
+    if store.query("SELECT 1 FROM calls LIMIT 1"):
+        return stored
+    return {name: v for name, v in stored.items() if name.partition(".")[0] not in MODEL_SECTIONS}
 
 
 def _refuse_other_data(folder: Path, store: Store, plan: Plan, data: Mapping[str, str]) -> None:

@@ -34,20 +34,26 @@ def file_name(url: str) -> str:
 def download(url: str, folder: Path) -> Path:
     """The file appears under its own name only when it is whole, and reads as HDF5."""
     path = folder / file_name(url)
-    if path.is_file():
+    if _is_whole(path):
         return path
     folder.mkdir(parents=True, exist_ok=True)
     part, lock = (path.with_name(f".{path.name}.{ending}") for ending in ("part", "lock"))
     with locked(lock):
-        if not path.is_file():  # or another process has just fetched it
+        if not _is_whole(path):  # or another process has just fetched it
             _PERSISTENT.copy()(_continue, url, part)
-            try:
-                read_hdf5(part)
-            except DataError as error:
-                part.unlink()
-                raise DataError(f"{url} is not a whole HDF5 file.") from error
+            if not _is_whole(part):
+                part.unlink(missing_ok=True)
+                raise DataError(f"{url} is not a whole HDF5 file.")
             part.replace(path)
     return path
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        read_hdf5(path)
+    except DataError:
+        return False
+    return True
 
 
 def _continue(url: str, part: Path) -> None:

@@ -62,8 +62,7 @@ def fetch(
     span = None if start is None or end is None else _whole_seconds(start, end)
     wanted = "GPS {} to {}".format(*span) if span else event
     try:
-        with warnings.catch_warnings(action="ignore"):
-            urls = _range_urls(span, options) if span else _event_urls(str(event), options)
+        urls = _urls(span or str(event), options)
         if not urls:
             raise DataError(f"{options.host} has no strain files for {wanted}.")
         if span:
@@ -96,33 +95,36 @@ def _whole_seconds(start: float, end: float) -> spans.Span:
     return int(start), -int(-end // 1)
 
 
-def _event_urls(event: str, options: FetchSettings) -> list[str]:
-    return get_event_urls(
-        event, duration=options.seconds, sample_rate=options.rate, host=options.host
-    )
+def _urls(wanted: spans.Span | str, options: FetchSettings) -> list[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if not isinstance(wanted, str):
+                return _range_urls(wanted, options)
+            return get_event_urls(
+                wanted, duration=options.seconds, sample_rate=options.rate, host=options.host
+            )
+    except _ODD_ANSWERS as error:
+        raise DataError(f"{options.host} does not answer as GWOSC does: {error!r}") from error
 
 
 def _range_urls(span: spans.Span, options: FetchSettings) -> list[str]:
     """The bulk releases' files. `gwosc.locate.get_urls` would refuse a range with any gap in it."""
     query = {"host": options.host, "pagesize": _PAGE_SIZE}
     wider = span[0] - _FILE_SECONDS, span[1]  # for the file in which the range begins
-    try:
-        offers = [
-            (run["name"], detector)
-            for run in v2.fetch_runs(**query)
-            for detector in options.detectors
-            if run["gps_start"] < span[1] and span[0] < run["gps_end"]
-            if detector in run.get("detectors", options.detectors)
-        ]
-        # Releases can overlap, and the first to offer a detector's file keeps it.
-        found: dict[tuple[spans.Span, str], str] = {}
-        for run, detector in offers:
-            for file in v2.fetch_run_strain_files(run, detector, *wider, options.rate, **query):
-                held = _span_of(file["hdf5_url"])
-                if held[0] < span[1] and span[0] < held[1]:
-                    found.setdefault((held, detector), file["hdf5_url"])
-    except _ODD_ANSWERS as error:
-        raise DataError(f"{options.host} does not answer as GWOSC does: {error!r}") from error
+    offers = [
+        (run["name"], detector)
+        for run in v2.fetch_runs(**query)
+        for detector in options.detectors
+        if run["gps_start"] < span[1] and span[0] < run["gps_end"]
+        if detector in run.get("detectors", options.detectors)
+    ]
+    # Releases can overlap, and the first to offer a detector's file keeps it.
+    found: dict[tuple[spans.Span, str], str] = {}
+    for run, detector in offers:
+        for file in v2.fetch_run_strain_files(run, detector, *wider, options.rate, **query):
+            held = _span_of(file["hdf5_url"])
+            if held[0] < span[1] and span[0] < held[1]:
+                found.setdefault((held, detector), file["hdf5_url"])
     return [found[key] for key in sorted(found)]
 
 

@@ -44,6 +44,15 @@ def locate(sources: Iterable[PathLike]) -> list[StrainFile]:
     return list(found.values())
 
 
+def refuse_replacing(outputs: Iterable[PathLike | None], sources: Iterable[object]) -> None:
+    """Even `--force` must not replace the strain that a command reads."""
+    if existing := [path for path in map(Path, filter(None, outputs)) if path.exists()]:
+        files = locate(source for source in sources if isinstance(source, str | os.PathLike))
+        for path in existing:
+            if any(file.path.exists() and path.samefile(file.path) for file in files):
+                raise DataError(f"{path} is one of the inputs. Choose another --out.")
+
+
 def _named(text: str, base: Path) -> StrainFile:
     named = re.fullmatch(r"([A-Z]\d):(.+)", text)
     if named and not os.path.exists(base / text):  # noqa: PTH110

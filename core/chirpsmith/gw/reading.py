@@ -76,10 +76,20 @@ def read_strain(
     return Strain(segments, lost, flags, known, checksums)
 
 
+def _checked(series: Series) -> Series:
+    """A user's own array is held to the same rules as a file."""
+    origin = f"The {series.detector} series"
+    rate = whole_rate(1 / series.rate if series.rate else 0, origin)
+    samples = np.asarray(series.samples) if isinstance(series.samples, list) else series.samples
+    if getattr(samples, "ndim", 1) != 1:
+        raise DataError(f"{origin} must be a one-dimensional array.")
+    return attrs.evolve(series, rate=rate, samples=samples)
+
+
 def _holdings(
     sources: Sequence[PathLike | Series], settings: StrainSettings, surveyor: Surveyor
 ) -> tuple[list[Holding], _Failures]:
-    holdings = [Holding(None, [source]) for source in sources if isinstance(source, Series)]
+    holdings = [Holding(None, [_checked(s)]) for s in sources if isinstance(s, Series)]
     failures: _Failures = defaultdict(list)
     files = locate(source for source in sources if not isinstance(source, Series))
     for file, channels in zip(files, surveyor.channels([f.path for f in files]), strict=True):

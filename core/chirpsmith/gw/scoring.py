@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from chirpsmith import cluster, config, registry
 from chirpsmith.config import doc, within
-from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.errors import DataError, SettingsError, blaming
 from chirpsmith.files import PathLike
 from chirpsmith.gw import spans
 from chirpsmith.gw.choosing import choose_pipeline
@@ -18,7 +18,7 @@ from chirpsmith.gw.datasets import DataSet, Findings, Truth
 from chirpsmith.gw.searching import run_pipeline
 from chirpsmith.gw.strain import Strain
 from chirpsmith.gw.triggers import Triggers, read_events
-from chirpsmith.protocols import DetectorPipeline
+from chirpsmith.protocols import DetectorPipeline, FitnessMetric
 
 if TYPE_CHECKING:
     from chirpsmith.discovery.records import Score
@@ -79,11 +79,16 @@ def score(
     truth = data.truth()
     if events:
         foreground, background = (_events_in(path, truth) for path in events)
-        return judge.score(Findings(foreground, background, spans.seconds(truth.segments)), truth)
+        return judged(judge, Findings(foreground, background, spans.seconds(truth.segments)), truth)
     name, chosen = options.choose(pipeline, sections, unconfined, device)
     strains = data.strain("foreground"), data.strain("background")
     with cluster.connected(scheduler):
-        return judge.score(run_on(*strains, name, chosen, options.slides, workers), truth)
+        return judged(judge, run_on(*strains, name, chosen, options.slides, workers), truth)
+
+
+def judged(metric: FitnessMetric[Any, Any], findings: Findings, truth: Truth) -> Score:
+    with blaming(f"The metric {type(metric).__name__}"):
+        return metric.score(findings, truth)
 
 
 def run_on(

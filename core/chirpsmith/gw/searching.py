@@ -15,6 +15,7 @@ from chirpsmith.gw.bulk.folder import Shard, WorkFolder
 from chirpsmith.gw.bulk.merging import merge
 from chirpsmith.gw.candidates import CandidatesSettings, assess
 from chirpsmith.gw.choosing import choose_pipeline
+from chirpsmith.gw.locating import refuse_replacing
 from chirpsmith.gw.reading import read_strain
 from chirpsmith.gw.results import SearchResult as SearchResult
 from chirpsmith.gw.results import analyse, gather, lay_out
@@ -57,15 +58,17 @@ def search(
     if plot and not isinstance(chosen, Illustrator):
         raise SettingsError(f"The {name} pipeline makes no plots.")
     require_picture(plot)
+    files = list(_listed(files))
     with reserved_outputs([out, plot], force):
+        refuse_replacing([out, plot], files)
         if work:
             with cluster.connected(scheduler):
                 folder = WorkFolder(Path(work))
-                strain, _ = fill(folder, Shard(), _listed(files), reading, name, chosen, workers)
+                strain, _ = fill(folder, Shard(), files, reading, name, chosen, workers)
             lists = {"known_events": reading.known_events}
             result = merge(work, force=force, settings=sections | {"strain": lists})
         else:
-            strain = read_strain(_listed(files), reading, Surveyor(workers))
+            strain = read_strain(files, reading, Surveyor(workers))
             with cluster.connected(scheduler):
                 result = _in_memory(name, chosen, strain, claims, workers)
         if out:

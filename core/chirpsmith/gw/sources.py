@@ -1,6 +1,8 @@
 """Compact binaries, as tables of parameters under PyCBC's names. Masses are in solar masses."""
 
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
 
 import attrs
 import numpy as np
@@ -16,6 +18,21 @@ SOLAR_MASS_SECONDS = 4.925490947641267e-06
 MPC_SECONDS = 1.02927125054339e14
 REFERENCE_CHIRP_MASS = 1.4 * 2**-0.2
 """That of two 1.4 solar-mass stars, for which chirp distance equals distance."""
+_SPINS = [f"spin{body}{axis}" for body in "12" for axis in "xyz"]
+_NAMES = ("mass1", "mass2", *_SPINS, "distance", "inclination", "coa_phase")
+_BILBY_NAMES = {"luminosity_distance": "distance", "phase": "coa_phase"}
+_BILBY_NAMES |= dict.fromkeys(("theta_jn", "iota"), "inclination")
+_BILBY_NAMES |= {f"{name}_{body}": f"spin{body}z" for name in ("a", "chi") for body in "12"}
+
+
+@lru_cache(maxsize=64)
+def refuse_misnamed(names: tuple[str, ...]) -> None:
+    """A table may hold any other columns, but not one that was meant to replace a default."""
+    absent = [name for name in _NAMES if name not in names]
+    for name in (name for name in names if name not in _NAMES):
+        plain = _BILBY_NAMES.get(name, name.lower())
+        if meant := get_close_matches(plain, absent, n=1, cutoff=0.85):
+            raise SettingsError(f"Sources go by PyCBC's names: {meant[0]!r}, not {name!r}.")
 
 
 def chirp_mass(mass1: Floats, mass2: Floats) -> Floats:
@@ -70,9 +87,10 @@ class Domain:
 
     def batch(self, parameters: Mapping[str, ArrayLike]) -> Table:
         """Equally long columns, with zero for spins not given. Refuses sources outside."""
+        refuse_misnamed(tuple(parameters))
         if missing := {"mass1", "mass2"} - set(parameters):
             raise SettingsError(f"A source needs {' and '.join(sorted(missing))}.")
-        given = {f"spin{body}{axis}": 0.0 for body in "12" for axis in "xyz"} | dict(parameters)
+        given = dict.fromkeys(_SPINS, 0.0) | dict(parameters)
         try:
             columns = np.broadcast_arrays(*(np.asarray(v, float).ravel() for v in given.values()))
         except ValueError as error:

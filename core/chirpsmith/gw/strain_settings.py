@@ -62,6 +62,11 @@ class StrainSettings:
     def vetoed(self, pair: Sequence[str]) -> Iterator[tuple[str, Spans]]:
         return ((f"vetoed by {path.name}", read_vetoes(path, pair)) for path in self.vetoes)
 
+    def unwanted(self, pair: Sequence[str], held: Spans) -> list[tuple[str, Spans]]:
+        """What the range and the vetoes would take from time that is chosen already."""
+        outside = spans.subtract(held, spans.union([self.bounds(held)]))
+        return [("outside the range", outside), *self.vetoed(pair)]
+
     def cuts(self, pair: Sequence[str], known: catalogue.Known) -> Iterator[tuple[str, Spans]]:
         """The time that the user does not want, by cause."""
         yield from self.vetoed(pair)

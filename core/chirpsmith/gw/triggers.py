@@ -13,6 +13,7 @@ from chirpsmith.errors import DataError, ProgramError
 from chirpsmith.files import PathLike, written_whole
 from chirpsmith.gw.hdf import open_hdf, stamp_version
 from chirpsmith.gw.spans import Span
+from chirpsmith.spreadsheets import write_csv
 
 if TYPE_CHECKING:
     from chirpsmith.gw.coincidences import Coincidences
@@ -149,6 +150,11 @@ def _values(dataset: Any) -> NDArray[Any]:
 def write_events(
     path: PathLike, triggers: Triggers, attributes: Mapping[str, Any] | None = None
 ) -> None:
+    """As HDF5, or as a spreadsheet, without the `attributes`, if the name ends in `.csv`."""
+    if Path(path).suffix == ".csv":
+        columns = {name: column.tolist() for name, column in triggers.columns().items()}
+        write_csv(Path(path), [list(columns), *zip(*columns.values(), strict=True)])
+        return
     with written_whole(Path(path)) as scratch, open_hdf(scratch, "w") as file:
         stamp_version(file)
         file.attrs.update(attributes or {})

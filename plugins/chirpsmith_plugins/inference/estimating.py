@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from chirpsmith import config, hooks
 from chirpsmith.errors import SettingsError
 from chirpsmith.files import PathLike
+from chirpsmith.gw.locating import refuse_replacing
 from chirpsmith.gw.strain import Series
 from chirpsmith.parallel import worker_count
 from chirpsmith.training import require_extra
@@ -56,7 +57,9 @@ def infer(
     elif device != "cpu":
         raise SettingsError("--device is for --method sbi; mcmc runs on the CPU.")
     with outputs.writer(Path(out) if out else None, force) as write:
-        recording = setup.record([files] if isinstance(files, str | os.PathLike) else files, gps)
+        sources = [files] if isinstance(files, str | os.PathLike) else list(files)
+        refuse_replacing([out], sources)
+        recording = setup.record(sources, gps)
         with threadpool_limits(1):  # the matrices are small, and threads would only spin
             marginal, starts = prepare(recording, setup, rng)
         if method == "sbi":
@@ -64,9 +67,9 @@ def infer(
         else:
             sampled = mcmc.sample(marginal, starts, setup.settings, rng, cores)
         likelihood = Likelihood(marginal.observation, setup.waveform)
-        sources = marginal.completed(coordinates.sources_at(sampled.points), sampled.found, rng)
+        drawn = marginal.completed(coordinates.sources_at(sampled.points), sampled.found, rng)
         posterior = Posterior(
-            with_derived(sources, likelihood),
+            with_derived(drawn, likelihood),
             likelihood,
             setup.prior,
             method,

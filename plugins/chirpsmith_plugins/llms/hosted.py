@@ -1,6 +1,7 @@
 """What backends behind an HTTP API share: keys, prices, and errors that keep keys out."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -16,6 +17,7 @@ from chirpsmith_plugins.llms.retrying import OutageError, backend_error, patient
 DEFAULT_MAX_TOKENS = 16_000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _OVERFLOW_SIGNS = ("context_length", "context length", "context size", "prompt is too long")
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 _TOKENS_PER_MESSAGE = 16
 _SHORTEST_SECRET = 8
 PROBE_SECONDS = 10.0
@@ -68,6 +70,10 @@ class Hosted:
         address = urlsplit(self.url)
         if address.scheme not in ("http", "https") or address.username or address.query:
             raise ValueError("base_url must be a plain http(s) address, with no key in it")
+        if not re.fullmatch(r"(\[.+\]|[^:\s]+)(:\d{1,5})?", address.netloc):
+            raise ValueError(f"base_url must name a host and perhaps a port, not {address.netloc}")
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise SettingsError("The key holds a character that no key has, such as a curly quote.")
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("input_price and output_price must be set together")
         if self.api_key_env and not self.api_key_env.isidentifier():
@@ -133,7 +139,10 @@ class Hosted:
         blanks: list[Reply] = []
 
         def attempt() -> Reply:
-            reply = self.attempt(prompt)
+            try:
+                reply = self.attempt(prompt)
+            except _MALFORMED as error:  # the SDKs do not check an answer's shape
+                reply = self.failure(ValueError(f"its answer is malformed ({error!r})"))
             billed = reply.cost_usd + sum(blank.cost_usd for blank in blanks)
             if reply.stop is Stop.COMPLETE and not (reply.text + reply.reasoning).strip():
                 # A blank is asked for again while the call's bound allows. One that was written,

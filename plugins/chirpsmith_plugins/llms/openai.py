@@ -68,7 +68,14 @@ class OpenAI(Hosted):
         stop = Stop.REFUSED if message.refusal else _STOPS.get(choice.finish_reason, Stop.COMPLETE)
         unreported = self.largest_usage(prompt) if message.content or reasoning else Usage()
         usage = _usage(response.usage) if response.usage else unreported
-        return self.reply(message.content or "", reasoning or "", stop, usage)
+        return self.reply(_text(message.content), _text(reasoning), stop, usage)
+
+
+def _text(content: Any) -> str:
+    """Some servers, such as Mistral's, give a list of parts."""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content or () if part["type"] == "text")
 
 
 def _usage(counts: Any) -> Usage:

@@ -15,10 +15,12 @@ from chirpsmith.caching import cached, code_key, file_key, package_key
 from chirpsmith.config import doc, within
 from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.tasks import SPLITS
-from chirpsmith.errors import DataError
+from chirpsmith.errors import DataError, SettingsError
+from chirpsmith.files import written_whole
 from chirpsmith.gw import catalogue, spans
 from chirpsmith.gw.datasets import DataSet, Injections
 from chirpsmith.gw.locating import locate
+from chirpsmith.gw.reading import USUAL_PAIR
 from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.gw.sources import Table
@@ -49,14 +51,16 @@ class StrainSource:
         """The cache folder in which `store` has put what it makes of each segment's twins."""
 
         def build(folder: Path) -> None:
-            work = partial(_store_all, store, folder)
-            tables = list(
-                filter(None, parallel_map(work, self.makers(), workers, "Preparing data"))
-            )
+            jobs = {folder / f"made-{i}.npz": make for i, make in enumerate(self.makers())}
+            waiting = [(path, make) for path, make in jobs.items() if not path.exists()]
+            if done := len(jobs) - len(waiting):
+                hooks.notice(f"Resuming the data, with {done} of {len(jobs)} parts prepared.")
+            parallel_map(partial(_store_all, store), waiting, workers, "Preparing data")
+            tables = list(filter(None, map(_read_table, jobs)))
             table: Any = {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}
             np.savez(folder / "injections.npz", **table)
 
-        folder = cached(f"{name}-data", [self.key, key, preparing_code()], build)
+        folder = cached(f"{name}-data", [self.key, key, preparing_code()], build, resumes=True)
         return folder, stored_injections(folder)
 
 
@@ -153,6 +157,8 @@ class StrainProblem:
     def announce_if_simulated(self, data: DataSettings, usual_hours: float) -> None:
         if data.folder is None:
             hooks.notice(f"The data is {self.hours or usual_hours:g} hours of simulated noise.")
+        elif self.hours:
+            hooks.notice(f"All of {data.folder} is used: problem.hours is for simulated noise.")
 
     def source(self, data: DataSettings, usual: SimulationSettings) -> StrainSource:
         """The user's data or simulated noise, with injections of the kind in `usual`."""
@@ -170,6 +176,7 @@ class StrainProblem:
             real = attrs.evolve(usual, hours=None, dataset=4, noise=(str(data.folder),))
             return _in_real_noise(real, self.strain, self.ranges)
         given = DataSet(data.folder)
+        _refuse_cuts(given, self.strain)
         if given.injections().weighted == (usual.injections == "weighted"):
             return StrainSource(file_key(DataSet.files(given.folder)), partial(_readers, given))
         if usual.injections == "challenge":
@@ -197,12 +204,26 @@ def announce(split: str, owned: Sequence[spans.Span]) -> spans.Span:
 
 
 def stored_injections(folder: Path) -> Injections:
-    with np.load(folder / "injections.npz") as table:
-        return Injections(dict(table))
+    return Injections(_read_table(folder / "injections.npz"))
+
+
+def _read_table(path: Path) -> Table:
+    with np.load(path) as table:
+        return dict(table)
 
 
 def _is_data_set(folder: Path) -> bool:
     return any(path.exists() for path in DataSet.files(folder))
+
+
+def _refuse_cuts(data: DataSet, reading: StrainSettings) -> None:
+    """Its detectors may be shifted apart, so a GPS time does not say what to cut."""
+    held = spans.union(data.truth().segments)
+    if spans.remove(held, reading.unwanted(reading.detectors or USUAL_PAIR, held))[1]:
+        raise SettingsError(
+            f"Vetoes, a start and an end cannot cut the data set {data.folder}. Give them to "
+            "`simulate --noise`, or give --data the strain files themselves."
+        )
 
 
 def _in_real_noise(
@@ -250,8 +271,12 @@ def _given(twins: list[Twins], injections: Table) -> tuple[list[Twins], Table]:
     return twins, injections
 
 
-def _store_all(store: Callable[[Path, Segment, Segment], None], folder: Path, make: Maker) -> Table:
+def _store_all(store: Callable[[Path, Segment, Segment], None], job: tuple[Path, Maker]) -> None:
+    """The file of its injections comes last, and marks the job as done."""
+    path, make = job
     twins, injections = make()
     for foreground, background in twins:
-        store(folder, foreground, background)
-    return injections
+        store(path.parent, foreground, background)
+    columns: Any = injections
+    with written_whole(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **columns)

@@ -27,6 +27,7 @@ from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.gw.triggers import read_events
 from chirpsmith.testing import simulated_segment
 from tests.support.archives import Archive
+from tests.support.commands import files_of_at_most, output_of
 from tests.support.strain_files import frames as write_frames
 from tests.support.strain_files import piece
 
@@ -301,6 +302,21 @@ def test_other_results_are_not_replaced_silently(work):
         chirpsmith.merge(work)
     assert chirpsmith.merge(work, force=True).as_json()["claimed"] == 0
     assert "True" not in [row["claimed"] for row in rows_of(work / "results/candidates.csv")]
+
+
+def test_results_outlast_a_forced_merge_that_fills_the_disk(work):
+    before = {path: path.read_bytes() for path in work.glob("results/[!.]*")}
+    with files_of_at_most(5000), pytest.raises(DataError, match="Cannot write"):
+        chirpsmith.merge(work, force=True)
+    assert {path: path.read_bytes() for path in work.glob("results/[!.]*")} == before
+
+
+def test_a_veto_option_adds_to_the_settings_vetoes(work, tmp_path):
+    for name, offset in (("a.txt", 300), ("b.txt", 350)):
+        (tmp_path / name).write_text(f"{START + offset} {START + offset + 10}")
+    vetoes = f"--set=strain.vetoes={tmp_path / 'a.txt'}", "--veto", tmp_path / "b.txt"
+    printed = output_of("merge", work, *vetoes)
+    assert "vetoed by a.txt" in printed and "vetoed by b.txt" in printed
 
 
 def test_a_new_statistic_ranks_stored_triggers_as_a_new_search_would(site, work, tmp_path):

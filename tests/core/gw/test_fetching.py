@@ -49,6 +49,18 @@ def test_fetched_files_can_be_searched_and_are_downloaded_once(server, archive, 
     assert sum(call.path.startswith("/files") for call in server.calls) == 2
 
 
+def test_a_file_that_was_cut_short_since_is_fetched_again(server, archive, tmp_path):
+    path = fetch(server, tmp_path)[0]
+    path.write_bytes((whole := path.read_bytes())[:9999])
+    assert fetch(server, tmp_path)[0].read_bytes() == whole
+
+
+def test_a_server_that_is_not_gwosc_is_named(server, archive, tmp_path):
+    server.answer = lambda call: (200, {"hello": 1})
+    with pytest.raises(DataError, match="does not answer as GWOSC does"):
+        fetch(server, tmp_path)
+
+
 def test_an_unknown_event_is_named(server, archive, tmp_path):
     with pytest.raises(DataError, match="no event named 'GW999999'"):
         fetch(server, tmp_path, "GW999999")

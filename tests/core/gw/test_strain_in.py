@@ -272,3 +272,23 @@ def test_no_read_is_longer_than_a_chunk():
     series = [Series(name, 10**9, 1024, Watched(i)) for i, name in enumerate(("H1", "L1"))]
     assert search(series, pipeline="spectrogram", workers=1).analysed_seconds == 2996
     assert max(longest) <= 2**20
+
+
+def test_arrays_may_be_lists_at_a_rate_that_is_a_float(pair, clean):
+    typed = [attrs.evolve(s, rate=float(s.rate), samples=s.samples.tolist()) for s in pair]
+    assert search(typed).triggers.loudest(1).stat == pytest.approx(clean.stat, rel=1e-4)
+    with pytest.raises(DataError, match=r"H1 series is sampled at 0\.5 Hz"):
+        search([attrs.evolve(series, rate=0.5) for series in pair])
+
+
+def test_no_output_replaces_an_input_even_by_force(pair, tmp_path):
+    paths = [write.gwosc(tmp_path / f"{series.detector}.hdf5", series) for series in pair]
+    with pytest.raises(DataError, match="one of the inputs"):
+        search(tmp_path, out=paths[0], force=True)
+    assert read_strain(paths).segments
+
+
+def test_events_named_csv_are_a_spreadsheet(pair, clean, tmp_path):
+    search(pair, out=tmp_path / "events.csv")
+    table = np.genfromtxt(tmp_path / "events.csv", delimiter=",", names=True, ndmin=1)
+    assert table["time"][table["stat"].argmax()] == clean.time[0]

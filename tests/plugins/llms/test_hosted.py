@@ -12,6 +12,7 @@ from chirpsmith.discovery.conversation import Message, Prompt, Stop, Usage
 from chirpsmith.errors import BackendError, SettingsError
 from chirpsmith_plugins.llms import retrying
 from tests.support.servers import chat, claude
+from tests.support.toy import SEARCH_ALONE
 
 PROMPT = Prompt((Message("system", "Be brief."), Message("user", "Hello " * 40)))
 STREAM = {"Content-Type": "text/event-stream"}
@@ -92,6 +93,35 @@ def test_a_long_outage_of_every_kind_is_sat_out(backend, server, notices, name):
     outage = [(429, {}), (500, {}), (503, b"<html>"), (529, {}), cut_off, *NOTHING[name]]
     assert backend(name, *outage, GOOD[name]).complete(PROMPT).text == "Hi"
     assert len(notices) == len(outage) and "Trying again" in notices[0]
+
+
+@pytest.mark.parametrize("body", [[], {"choices": [{}]}, {"choices": "none"}, chat(7)[1]])
+def test_a_malformed_answer_is_asked_for_again(backend, body):
+    assert backend("openai", (200, body), GOOD["openai"]).complete(PROMPT).text == "Hi"
+
+
+def test_a_mistyped_port_or_key_is_named(monkeypatch):
+    local = {"model": "local", "api_key_env": "OPENAI_API_KEY"}
+    monkeypatch.setenv("OPENAI_API_KEY", f"\u201c{KEY}\u201d")
+    with pytest.raises(SettingsError, match="perhaps a port"):
+        chirpsmith.load("llm", "openai", base_url="http://localhost:8O00/v1", **local)
+    with pytest.raises(SettingsError, match="curly quote"):
+        chirpsmith.load("llm", "openai", base_url="http://localhost:8000/v1", **local)
+
+
+def test_a_model_may_be_changed_until_it_has_answered(server, toy_plugins, tmp_path):
+    def discover(model):
+        settings = {**SEARCH_ALONE, "llm.base_url": server.url}
+        options = {"problem": "curve", "budget": 2, "out": tmp_path, "settings": settings}
+        chirpsmith.discover(llm=f"openai:{model}", **options)
+
+    server.answer = lambda call: (404, {"error": {"message": "no such model"}})
+    with pytest.raises(BackendError, match="no such model"):
+        discover("lcoal")
+    server.answer = lambda call: chat("```python\ndef fit(x):\n    return x\n```")
+    discover("local")
+    with pytest.raises(SettingsError, match=r"llm\.model was 'local'"):
+        discover("other")
 
 
 @each_backend
@@ -176,6 +206,7 @@ def test_an_echoed_key_stays_out_of_errors(backend, monkeypatch, name):
         ("openai", chat("Hi", "length"), ("Hi", Stop.TRUNCATED, "")),  # [1]
         ("openai", chat(None, refusal="No."), ("", Stop.REFUSED, "")),
         ("openai", chat("Hi", reasoning_content="Hm"), ("Hi", Stop.COMPLETE, "Hm")),
+        ("openai", chat([text("Hi "), text("there")]), ("Hi there", Stop.COMPLETE, "")),
         ("anthropic", claude([text("Hi")], "max_tokens"), ("Hi", Stop.TRUNCATED, "")),
         ("anthropic", claude([], "refusal"), ("", Stop.REFUSED, "")),
         (  # [5]

@@ -8,10 +8,13 @@ import pytest
 import chirpsmith
 from chirpsmith import hooks
 from chirpsmith.discovery.plan import Plan
+from chirpsmith.discovery.settings import DataSettings
 from chirpsmith.discovery.stored import StoredRun
 from chirpsmith.errors import ChirpsmithError, DataError, PluginError
 from chirpsmith.gw import spans
 from chirpsmith.gw.features import Feature
+from chirpsmith.gw.simulation.recipes import FIRST_GPS
+from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.testing import simulated_segment
 from tests.support.archives import Archive
 from tests.support.toy import SEARCH_ALONE
@@ -82,6 +85,32 @@ def test_splits_keep_to_their_ranges_and_away_from_real_signals(folder):
 def test_unfit_ranges_are_refused(folder, changes, words):
     with pytest.raises(ChirpsmithError, match=words):
         splits(settings(folder, name="pipeline", **changes))
+
+
+def test_preparing_data_resumes_and_gives_the_same(tmp_path, monkeypatch, notices):
+    class Interrupter:
+        @hooks.hookimpl
+        def chirpsmith_progress(self, task, done):
+            if (task, done) == ("Preparing data", 1):
+                raise KeyboardInterrupt
+
+    def prepared(cache):
+        monkeypatch.setenv("CHIRPSMITH_CACHE", str(tmp_path / cache))
+        return source.prepared("any", None, lambda *_: None, 1)[1].times.tolist()
+
+    usual = SimulationSettings(hours=0.06, dataset=1, segment_seconds=100)
+    source = chirpsmith.load("problem", "pipeline").source(DataSettings(), usual)
+    with hooks.listening(Interrupter()), pytest.raises(KeyboardInterrupt):
+        prepared("stopped")
+    assert prepared("stopped") == prepared("unbroken") != []
+    assert sum(notice.startswith("Resuming the data, with 1 of") for notice in notices) == 1
+
+
+def test_a_veto_is_not_lost_on_a_data_set(tmp_path):
+    chirpsmith.simulate(tmp_path / "set", hours=0.03, dataset=1, workers=1)
+    (tmp_path / "vetoes.txt").write_text(f"{FIRST_GPS + 20} {FIRST_GPS + 30}")
+    with pytest.raises(ChirpsmithError, match="cannot cut the data set"):
+        splits({"data.folder": tmp_path / "set", "strain.vetoes": tmp_path / "vetoes.txt"})
 
 
 def test_a_run_offers_added_features_and_logs_each_use_of_the_test_data(folder, tmp_path, notices):

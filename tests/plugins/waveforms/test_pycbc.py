@@ -33,6 +33,16 @@ def test_a_misspelt_approximant_is_refused_on_loading():
         chirpsmith.load("waveform", "pycbc", approximant="IMRPhenmoD")
 
 
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [("luminosity_distance", "distance"), ("chi_2", "spin2z"), ("coa_phse", "coa_phase")],
+)
+def test_a_misnamed_parameter_is_not_left_at_its_default(name, meant):
+    generator = chirpsmith.load("waveform", "pycbc", approximant="IMRPhenomD")
+    with pytest.raises(SettingsError, match=f"'{meant}', not '{name}'"):
+        generator.frequency_domain({"mass1": 30, "mass2": 20, name: 0.5}, np.arange(99.0))
+
+
 def test_a_source_that_crashes_lals_multibanding():
     source = {"mass1": 7.488431803414749, "mass2": 7.342083825236705, "inclination": 1.99}
     source |= {"spin1x": 0.008457535892080877, "spin1y": 0.01542813801926039}

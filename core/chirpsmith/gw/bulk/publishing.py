@@ -1,6 +1,7 @@
 """The files that a paper needs: candidates, background, time accounting, plot and provenance."""
 
 import json
+import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -37,13 +38,8 @@ def _live_times(result: SearchResult) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names}
 
 
-def _candidates_hdf(path: Path, result: SearchResult) -> None:
+def _candidates(path: Path, result: SearchResult) -> None:
     write_events(path, _table(result), _live_times(result))
-
-
-def _candidates_csv(path: Path, result: SearchResult) -> None:
-    columns = _table(result).columns()
-    write_csv(path, [list(columns), *zip(*(c.tolist() for c in columns.values()), strict=True)])
 
 
 def _segments(path: Path, result: SearchResult) -> None:
@@ -68,8 +64,8 @@ _WRITERS: Mapping[str, Callable[[Path, SearchResult], None]] = {
     "segments.csv": _segments,
     "background.hdf": _background,
     "ifar.png": _plot,
-    "candidates.hdf": _candidates_hdf,
-    "candidates.csv": _candidates_csv,
+    "candidates.hdf": _candidates,
+    "candidates.csv": _candidates,
 }
 
 
@@ -94,13 +90,24 @@ class Results:
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder / ".lock"):
             self.refuse_others()
-            for name in (*_WRITERS, _PROVENANCE) if self.force else ():
-                (self.folder / name).unlink(missing_ok=True)
-            if not (self.folder / _PROVENANCE).exists():
-                write_text(self.folder / _PROVENANCE, self._text())
-            for name, write in _WRITERS.items():
-                if not (self.folder / name).exists():
-                    write(self.folder / name, result)
+            scratch, names = self.folder / ".partial", (_PROVENANCE, *_WRITERS)
+            shutil.rmtree(scratch, ignore_errors=True)
+            try:
+                self._draft(scratch, result)
+                for name in reversed(names) if self.force else ():
+                    (self.folder / name).unlink(missing_ok=True)
+                for name in names:
+                    if (scratch / name).exists():
+                        (scratch / name).rename(self.folder / name)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+
+    def _draft(self, scratch: Path, result: SearchResult) -> None:
+        """Earlier results go only when all that replaces them is on the disk."""
+        writers = {_PROVENANCE: lambda path, _: write_text(path, self._text()), **_WRITERS}
+        for name, write in writers.items():
+            if self.force or not (self.folder / name).exists():
+                write(scratch / name, result)
 
     def _text(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **self.provenance}, indent=2) + "\n"

@@ -41,8 +41,7 @@ class LateCuts:
     @classmethod
     def of(cls, settings: StrainSettings, coverage: Coverage) -> Self:
         searched = spans.union(coverage.owned)
-        outside = spans.subtract(searched, spans.union([settings.bounds(searched)]))
-        cuts = [("outside the range", outside), *settings.vetoed(coverage.detectors)]
+        cuts = settings.unwanted(coverage.detectors, searched)
         left, lost = spans.remove(
             searched, ((f"{cause}, in merging", when) for cause, when in cuts)
         )

@@ -15,7 +15,7 @@ from chirpsmith.gw.hdf import open_hdf
 from chirpsmith.gw.leaderboard.board import Entry, Leaderboard
 from chirpsmith.gw.leaderboard.costs import measure_cost
 from chirpsmith.gw.leaderboard.published import RATES, published_distances
-from chirpsmith.gw.scoring import ScoringSettings, run_on
+from chirpsmith.gw.scoring import ScoringSettings, judged, run_on
 from chirpsmith.gw.searching import require_picture
 from chirpsmith.protocols import DetectorPipeline
 
@@ -63,7 +63,7 @@ def _compare(
     for name, pipeline in pipelines.items():
         try:
             findings = run_on(foreground, background, name, pipeline, slides, workers, sparing=True)
-            score, cost = judge.score(findings, truth), measure_cost(pipeline, foreground)
+            score, cost = judged(judge, findings, truth), measure_cost(pipeline, foreground)
         except ProgramError as error:
             failures[name] = str(error)
             continue

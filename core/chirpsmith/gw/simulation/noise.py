@@ -41,7 +41,8 @@ def _lal_psd(model: str) -> Psd:
 def psd_choices(detector: str, dataset: int, folder: Path | None) -> list[Psd]:
     """The PSDs that a segment's is drawn from."""
     if folder:
-        paths = sorted((folder / detector).glob("[!.]*"))
+        found = sorted((folder / detector).glob("[!.]*"))
+        paths = [path for path in found if path.stem.upper() not in ("README", "LICENSE")]
         if not paths:
             raise DataError(f"{folder} must hold PSD files in its folders H1 and L1.")
         return [read_psd(path) for path in paths]

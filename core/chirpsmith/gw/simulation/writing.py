@@ -10,11 +10,12 @@ import attrs
 import numpy as np
 from rich.filesize import decimal
 
-from chirpsmith import cluster, config
+from chirpsmith import cluster, config, hooks
 from chirpsmith.errors import DataError
 from chirpsmith.files import PathLike, written_together
 from chirpsmith.gw.datasets import DataSet
 from chirpsmith.gw.hdf import open_hdf, stamp_version
+from chirpsmith.gw.locating import refuse_replacing
 from chirpsmith.gw.simulation.recipes import Recipe, choose_waveform, recipes
 from chirpsmith.gw.simulation.settings import RATE, SimulationSettings
 from chirpsmith.gw.simulation.transients import add_transients
@@ -60,8 +61,12 @@ def simulate(
     facts = {"simulation": config.unstructure(options), "waveform": config.unstructure(waveform)}
     outputs = written_together(DataSet.files(folder), force)
     with outputs as (foreground, background, injections), cluster.connected(scheduler):
+        refuse_replacing(DataSet.files(folder), options.noise)
         plan = recipes(options, waveform, reading)
-        _require_room(folder, sum(recipe.end - recipe.start for recipe in plan))
+        seconds = sum(recipe.end - recipe.start for recipe in plan)
+        if options.hours and seconds < round(3600 * options.hours):
+            hooks.notice(f"The noise suffices for only {seconds / 3600:.3g} hours.")
+        _require_room(folder, seconds)
         places = zip(_allocate(foreground, plan), _allocate(background, plan), strict=True)
         jobs = [_Job(recipe, *place) for recipe, place in zip(plan, places, strict=True)]
         _write_injections(injections, parallel_map(_fill, jobs, workers, "Simulating"), facts)

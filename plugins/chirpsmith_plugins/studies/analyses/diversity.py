@@ -10,7 +10,7 @@ import scipy.special
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from chirpsmith.errors import SettingsError
+from chirpsmith.errors import SettingsError, blaming
 from chirpsmith_plugins.studies.analyses import code
 
 CLUSTER_DISTANCE = 0.05
@@ -48,7 +48,8 @@ def embedded(sources: Sequence[str], embedding: str | None) -> NDArray[np.float6
         function = pkgutil.resolve_name(embedding)
     except (ImportError, AttributeError, ValueError) as error:
         raise SettingsError(f"report.embedding cannot be imported: {error!r}") from error
-    vectors = np.asarray(function(list(map(code.plain, sources))), float)
+    with blaming("report.embedding"):
+        vectors = np.asarray(function(list(map(code.plain, sources))), float)
     shaped = vectors.ndim == 2 and len(vectors) == len(sources)
     if not (shaped and np.isfinite(vectors).all() and vectors.any(axis=1).all()):
         raise SettingsError("report.embedding must give a finite, non-zero row for each program.")
