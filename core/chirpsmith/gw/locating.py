@@ -30,13 +30,13 @@ class StrainFile:
     """If the user has named it, as in `H1:path`."""
 
 
-def locate(sources: Iterable[PathLike]) -> list[StrainFile]:
-    """Each file once, in the order given."""
+def locate(sources: Iterable[PathLike], any_hdf5: bool = False) -> list[StrainFile]:
+    """Each file once, in the order given. With `any_hdf5`, a folder's need not hold strain."""
     found: dict[tuple[Path, str | None], StrainFile] = {}
     for source in sources:
         given = _named(str(source), Path())
         for entry in _listed(given) if _is_list(given.path) else [given]:
-            paths = _strain_in(entry.path) if entry.path.is_dir() else [entry.path]
+            paths = _strain_in(entry.path, any_hdf5) if entry.path.is_dir() else [entry.path]
             if not paths:
                 raise DataError(f"{entry.path} holds no strain files ({', '.join(_SUFFIXES)}).")
             for path in paths:
@@ -60,20 +60,20 @@ def _named(text: str, base: Path) -> StrainFile:
     return StrainFile(base / text)
 
 
-def _strain_in(folder: Path) -> list[Path]:
+def _strain_in(folder: Path, any_hdf5: bool) -> list[Path]:
     """A folder's strain files or, if it has none, those of its subfolders."""
     inside, files = sorted(folder.glob("[!.]*")), []
     for path in inside:
         if path.suffix == ".txt" and not _is_strain(_head(path)):
             hooks.notice(f"Passing over {path}, which lacks the header of GWOSC's text strain.")
         elif path.name.endswith(_SUFFIXES):
-            if h5py.is_hdf5(path) and not read_hdf5(path):
+            if not any_hdf5 and h5py.is_hdf5(path) and not read_hdf5(path):
                 hooks.notice(f"Passing over {path}, which holds no time series.")
             else:
                 files.append(path)
     below = [path for path in inside if path.is_dir() and not (path / SEARCH_MARK).exists()]
     if not files:
-        return [file for path in below for file in _strain_in(path)]
+        return [file for path in below for file in _strain_in(path, any_hdf5)]
     for path in below:
         if any(file.suffix in (".hdf5", ".gwf") for file in path.glob("*")):
             hooks.notice(f"Passing over {path}. To search it too, name it beside {folder}.")

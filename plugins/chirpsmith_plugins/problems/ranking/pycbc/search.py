@@ -135,4 +135,4 @@ class PyCBCSearch:
 
 
 def _files(given: Sequence[Path]) -> list[Path]:
-    return [file.path for file in locate(given)]
+    return [file.path for file in locate(given, any_hdf5=True)]
