@@ -1,12 +1,13 @@
 """Compact binaries, as tables of parameters under PyCBC's names. Masses are in solar masses."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from chirpsmith import hooks
 from chirpsmith.errors import SettingsError
@@ -18,6 +19,7 @@ SOLAR_MASS_SECONDS = 4.925490947641267e-06
 MPC_SECONDS = 1.02927125054339e14
 REFERENCE_CHIRP_MASS = 1.4 * 2**-0.2
 """That of two 1.4 solar-mass stars, for which chirp distance equals distance."""
+_MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 _SPINS = [f"spin{body}{axis}" for body in "12" for axis in "xyz"]
 _NAMES = ("mass1", "mass2", *_SPINS, "distance", "inclination", "coa_phase")
 _BILBY_NAMES = {"luminosity_distance": "distance", "phase": "coa_phase"}
@@ -33,6 +35,16 @@ def refuse_misnamed(names: tuple[str, ...]) -> None:
         plain = _BILBY_NAMES.get(name, name.lower())
         if meant := get_close_matches(plain, absent, n=1, cutoff=0.85):
             raise SettingsError(f"Sources go by PyCBC's names: {meant[0]!r}, not {name!r}.")
+
+
+def blank_batch(sources: int, samples: int) -> NDArray[np.float64]:
+    """Zeros shaped (2, sources, samples), unless filling them would get the process killed."""
+    if (size := 16 * sources * samples) > _MEMORY_BYTES:
+        raise SettingsError(
+            f"{sources:,} waveforms on that grid take {size / 1e9:,.0f} GB, and this machine has "
+            f"{_MEMORY_BYTES / 1e9:.0f}. Ask for fewer at a time."
+        )
+    return np.zeros((2, sources, samples))
 
 
 def chirp_mass(mass1: Floats, mass2: Floats) -> Floats:

@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from chirpsmith.config import doc, within
 from chirpsmith.gw.filters import ramp
-from chirpsmith.gw.sources import SOLAR_MASS_SECONDS, Domain, Table, chirp_mass, chirp_time
+from chirpsmith.gw.sources import (
+    SOLAR_MASS_SECONDS,
+    Domain,
+    Table,
+    blank_batch,
+    chirp_mass,
+    chirp_time,
+)
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.waveforms.pycbc import PyCBCWaveform
 
@@ -63,7 +70,7 @@ class BeyondGR(PyCBCWaveform):
 
         grid, table = np.atleast_1d(np.asarray(times, np.float64)), self.domain.batch(parameters)
         wider = attrs.evolve(self, f_lower=_LEAD_IN * self.f_lower)
-        both = np.zeros((2, len(table["mass1"]), len(grid)))
+        both = blank_batch(len(table["mass1"]), len(grid))
         for row, overhang in enumerate(wider._overhang(table)):
             one = {name: column[row] for name, column in table.items()}
             inspiral = chirp_time(float(chirp_mass(one["mass1"], one["mass2"])), wider.f_lower)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from chirpsmith.config import doc, within
 from chirpsmith.errors import SettingsError, unknown_name
-from chirpsmith.gw.sources import Domain
+from chirpsmith.gw.sources import Domain, blank_batch
 
 _TIME_DOMAIN_RATE = 8192
 # On an even grid LAL interpolates these between bands, and for about one source in a thousand that
@@ -65,7 +65,7 @@ class PyCBCWaveform:
         even = step > 0 and np.allclose(bins * step, grid[band], rtol=1e-12, atol=0)
         even = even and not self.approximant.startswith(_MULTIBANDED)
         sources = list(self._sources(parameters))
-        both = np.zeros((2, len(sources), len(grid)), np.complex128)
+        both = blank_batch(len(sources), 2 * len(grid)).view(np.complex128)
         for row, source in enumerate(sources if len(band) else []):
             if even:
                 made = self._call(get_fd_waveform, source, delta_f=step, f_final=grid[-1] + step)
@@ -86,7 +86,7 @@ class PyCBCWaveform:
 
         grid = np.atleast_1d(np.asarray(times, np.float64))
         sources = list(self._sources(parameters))
-        both = np.zeros((2, len(sources), len(grid)))
+        both = blank_batch(len(sources), len(grid))
         for row, source in enumerate(sources):
             made = self._call(get_td_waveform, source, delta_t=1 / _TIME_DOMAIN_RATE)
             for target, series in zip(both[:, row], made, strict=True):

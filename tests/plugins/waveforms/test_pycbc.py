@@ -37,10 +37,19 @@ def test_a_misspelt_approximant_is_refused_on_loading():
     ("name", "meant"),
     [("luminosity_distance", "distance"), ("chi_2", "spin2z"), ("coa_phse", "coa_phase")],
 )
-def test_a_misnamed_parameter_is_not_left_at_its_default(name, meant):
-    generator = chirpsmith.load("waveform", "pycbc", approximant="IMRPhenomD")
+@pytest.mark.parametrize("plugin", ["pycbc", "beyond-gr", "surrogate"])
+def test_a_misnamed_parameter_is_not_left_at_its_default(plugin, name, meant):
+    generator = chirpsmith.load("waveform", plugin)
     with pytest.raises(SettingsError, match=f"'{meant}', not '{name}'"):
         generator.frequency_domain({"mass1": 30, "mass2": 20, name: 0.5}, np.arange(99.0))
+
+
+@pytest.mark.parametrize("method", ["frequency_domain", "time_domain"])
+@pytest.mark.parametrize("plugin", ["pycbc", "beyond-gr", "surrogate"])
+def test_a_batch_larger_than_the_memory_is_refused(plugin, method):
+    sources = {"mass1": np.full(100_000, 30), "mass2": 20}
+    with pytest.raises(SettingsError, match="fewer at a time"):
+        getattr(chirpsmith.load("waveform", plugin), method)(sources, np.arange(2e6))
 
 
 def test_a_source_that_crashes_lals_multibanding():

@@ -16,7 +16,7 @@ from chirpsmith_plugins.pipelines.matched_filter.fourier import inverse_plan
 
 CELL = 32
 _CACHED_SAMPLES = 2**14
-_DEVICE_SAMPLES = 2**27
+_DEVICE_SAMPLES = 2**24  # 134 MB an array, since every worker shares the one GPU
 
 Peaks = tuple[NDArray[np.int64], Complexes]
 """Each peak's (template, block, sample), and its value between its two neighbours'."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from chirpsmith.errors import SettingsError
+from chirpsmith.gw.sources import blank_batch, refuse_misnamed
 from chirpsmith.gw.strain import Floats
 from chirpsmith_plugins.waveforms.surrogate import chebyshev, kernels, synthesis
 from chirpsmith_plugins.waveforms.surrogate.kernels import COLUMNS
@@ -74,6 +75,7 @@ class Evaluator:
 
     def sources(self, parameters: Mapping[str, ArrayLike]) -> Floats:
         """The rows of `COLUMNS`, shaped (7, sources). Refuses any source outside the domain."""
+        refuse_misnamed(tuple(parameters))
         try:
             sources = np.empty((len(COLUMNS), np.asarray(parameters["mass1"]).size))
             for row, (name, default) in enumerate(COLUMNS.items()):
@@ -98,12 +100,12 @@ class Evaluator:
             plus, cross = self._polarisations(parameters, rising, spectral)
             return plus[:, places], cross[:, places]
         sources = self.sources(parameters)
+        out = blank_batch(sources.shape[1], len(grid) * (1 + spectral))
         if self._network:
             coefficients = kernels.network_coefficients(sources, *self._banks[spectral])
         else:
             terms = chebyshev.polynomials(self.model.extent.inputs(*shapes(sources)))
             coefficients = np.stack([terms @ self.model.curves[n].chebyshev for n in CURVES], 1)
-        out = np.zeros((2, sources.shape[1], len(grid) * (1 + spectral)))
         model = self._bases, self._bounds, self._convention
         synthesis.synthesise(sources, coefficients, *model, grid, spectral, out)
         both = out.view(np.complex128) if spectral else out
