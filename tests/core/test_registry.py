@@ -77,3 +77,8 @@ def test_plugins_load_after_the_metadata_backport_has_been_imported():
     script = "import importlib_metadata, chirpsmith.training as t; t.trainer_class('surrogate'); "
     script += "import chirpsmith; chirpsmith.load('strategy', 'random')"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_what_reads_only_triggers_does_not_import_numba():
+    code = "import sys; from chirpsmith import merge, score; assert 'numba' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

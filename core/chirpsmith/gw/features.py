@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -13,8 +13,10 @@ from chirpsmith import hooks
 from chirpsmith.caching import package_key
 from chirpsmith.errors import PluginError
 from chirpsmith.gw.coincidences import Features
-from chirpsmith.gw.conditioning import Whitened
 from chirpsmith.gw.strain import Floats
+
+if TYPE_CHECKING:
+    from chirpsmith.gw.conditioning import Whitened
 
 
 @attrs.frozen(eq=False)
@@ -25,7 +27,7 @@ class Rows:
     """The search's own."""
     times: Floats
     """Shaped (rows, 2): the merger's GPS time in each detector. In a slide they are far apart."""
-    whitened: Whitened
+    whitened: "Whitened"
 
     def samples(self, detector: int) -> NDArray[np.intp]:
         """Each row's index into `whitened.strain[detector]`."""

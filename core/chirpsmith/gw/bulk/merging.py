@@ -10,7 +10,7 @@ import attrs
 from chirpsmith import config, hooks
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.files import PathLike, read_text
-from chirpsmith.gw import catalogue, programs, spans
+from chirpsmith.gw import catalogue, spans
 from chirpsmith.gw.bulk import chunks, provenance, vetoing
 from chirpsmith.gw.bulk.folder import Manifest, WorkFolder
 from chirpsmith.gw.bulk.publishing import Results
@@ -103,6 +103,8 @@ def _done(folder: WorkFolder, coverage: Coverage, partial: bool) -> Coverage:
 def _ranker(
     path: Path, manifest: Manifest, sections: Mapping[str, Mapping[str, Any]], unconfined: bool
 ) -> Statistic:
+    from chirpsmith.gw import programs  # it loads Numba, which a plain merge does not need
+
     program = choose_pipeline(path, sections, unconfined, None)[1] if path.suffix == ".py" else None
     if not isinstance(program, Statistic):
         raise SettingsError(f"--statistic takes a .py file that defines rank(f), not {path}.")
