@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import chirpsmith
-from chirpsmith import hooks, testing
+from chirpsmith import testing
 from chirpsmith.weights import read_weights
+from tests.support.progress import interrupted_at
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -60,18 +61,11 @@ def test_the_surrogate_gives_the_same_waveforms(method, grid, single, tolerance)
     assert np.abs(ours.cpu().numpy() - expected).max() < tolerance * np.abs(expected).max()
 
 
-class Interrupter:
-    @hooks.hookimpl
-    def chirpsmith_progress(self, task, done):
-        if (task, done) == ("Training", 2):
-            raise KeyboardInterrupt
-
-
 @pytest.mark.parametrize("name", ["mfcnn", "cnn"])
 def test_a_network_trains_resumes_and_then_runs_on_the_cpu(name, tmp_path, notices):
     out, training = tmp_path / "own.npz", {"epochs": 6, "stretches": 2, "dataset": 1}
     options = {"device": "cuda", "workers": 3, "settings": {"training": training}}
-    with hooks.listening(Interrupter()), pytest.raises(KeyboardInterrupt):
+    with interrupted_at("Training", 2):
         chirpsmith.train(name, out, **options)
     report = chirpsmith.train(name, out, **options)
     assert any(notice.startswith("Resuming after epoch") for notice in notices)

@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 import chirpsmith
-from chirpsmith import hooks
 from chirpsmith.cli.main import main
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.gw import joining, spans
@@ -28,6 +27,7 @@ from chirpsmith.gw.triggers import read_events
 from chirpsmith.testing import simulated_segment
 from tests.support.archives import Archive
 from tests.support.commands import files_of_at_most, output_of
+from tests.support.progress import at_step
 from tests.support.strain_files import frames as write_frames
 from tests.support.strain_files import piece
 
@@ -235,20 +235,13 @@ def test_the_candidates_csv_is_not_taken_for_a_list_of_known_events(site, whole)
         read_strain([site.folder / "strain"], settings)
 
 
-class Killer:
-    @hooks.hookimpl
-    def chirpsmith_progress(self, task, done):
-        if (task, done) == ("Searching", 1):
-            os.kill(os.getpid(), signal.SIGKILL)
-
-
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_shards_with_one_killed_and_restarted_give_a_single_runs_table(site, whole, tmp_path):
     for shard in ("4/4", "1/4", "3/4"):
         site.shard(tmp_path, shard)
     if not (child := os.fork()):
         try:
-            with hooks.listening(Killer()):
+            with at_step(("Searching", 1), lambda: os.kill(os.getpid(), signal.SIGKILL)):
                 site.shard(tmp_path, "2/4")
         finally:
             os._exit(1)

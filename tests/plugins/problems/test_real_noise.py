@@ -17,6 +17,7 @@ from chirpsmith.gw.simulation.recipes import FIRST_GPS
 from chirpsmith.gw.simulation.settings import SimulationSettings
 from chirpsmith.testing import simulated_segment
 from tests.support.archives import Archive
+from tests.support.progress import interrupted_at
 from tests.support.toy import SEARCH_ALONE
 
 START = 1242459857 - 200  # GW190521_074359 is 200 s in
@@ -88,11 +89,6 @@ def test_unfit_ranges_are_refused(folder, changes, words):
 
 
 def test_preparing_data_resumes_and_gives_the_same(tmp_path, monkeypatch, notices):
-    class Interrupter:
-        @hooks.hookimpl
-        def chirpsmith_progress(self, task, done):
-            if (task, done) == ("Preparing data", 1):
-                raise KeyboardInterrupt
 
     def prepared(cache):
         monkeypatch.setenv("CHIRPSMITH_CACHE", str(tmp_path / cache))
@@ -100,7 +96,7 @@ def test_preparing_data_resumes_and_gives_the_same(tmp_path, monkeypatch, notice
 
     usual = SimulationSettings(hours=0.06, dataset=1, segment_seconds=100)
     source = chirpsmith.load("problem", "pipeline").source(DataSettings(), usual)
-    with hooks.listening(Interrupter()), pytest.raises(KeyboardInterrupt):
+    with interrupted_at("Preparing data", 1):
         prepared("stopped")
     assert prepared("stopped") == prepared("unbroken") != []
     assert sum(notice.startswith("Resuming the data, with 1 of") for notice in notices) == 1

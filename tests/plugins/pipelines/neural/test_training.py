@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import chirpsmith
-from chirpsmith import hooks, testing
+from chirpsmith import testing
 from chirpsmith.errors import DataError, SettingsError
 from chirpsmith.gw.strain_settings import StrainSettings
 from chirpsmith.weights import read_weights
 from chirpsmith_plugins.pipelines.neural import lessons, trainers
+from tests.support.progress import interrupted_at
 
 pytest.importorskip("torch")
 
@@ -26,13 +27,6 @@ def train(name, out, workers=1, **training):
     return chirpsmith.train(name, out, workers=workers, settings={"training": training})
 
 
-class Interrupter:
-    @hooks.hookimpl
-    def chirpsmith_progress(self, task, done):
-        if (task, done) == ("Training", 2):
-            raise KeyboardInterrupt
-
-
 def test_mfcnn_learns_with_another_plugins_templates_and_records_its_command(tmp_path):
     report = train("mfcnn", tmp_path / "own.npz", **SMALL | {"least_snr": 10})
     assert report["found"]["at 1000 a month"] > 0.5
@@ -48,7 +42,7 @@ def test_mfcnn_learns_with_another_plugins_templates_and_records_its_command(tmp
 def test_an_interrupted_training_resumes_to_the_same_weights(tmp_path, notices):
     whole, broken = tmp_path / "whole.npz", tmp_path / "broken.npz"
     train("cnn", whole, **QUICK)
-    with hooks.listening(Interrupter()), pytest.raises(KeyboardInterrupt):
+    with interrupted_at("Training", 2):
         train("cnn", broken, **QUICK)
     assert not broken.exists()
     with pytest.raises(SettingsError, match="seed was 0 and is 1"):
